@@ -1,0 +1,1 @@
+"""File tools for LLM agents over a tenant-scoped store."""

@@ -1,0 +1,1 @@
+"""Adapters for MCP, model SDKs and agent frameworks. They translate, and hold no file logic."""

@@ -1,0 +1,1 @@
+"""What a file store means: paths, policy, text, edits, grep and search."""

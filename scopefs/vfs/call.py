@@ -1,0 +1,126 @@
+"""The call that the current work belongs to: who made it, and how long it may take.
+
+Threads cannot be killed, so work checks in with its call between files and before each write. The
+call and whoever waits for it agree under one lock on whether a write went out. That is why a call
+never reports a timeout and then lands.
+"""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from scopefs.vfs.errors import Cancelled, Conflict, Error, OutcomeUnknown, Timeout
+
+LOCK_POLL_SECONDS = 0.05
+RETRY_SECONDS = 60.0
+FIRST_PAUSE_SECONDS = 0.002
+LONGEST_PAUSE_SECONDS = 0.05
+
+
+class Call:
+    """Enter one with `with` to make it current. `deadline` is on the `time.monotonic` clock."""
+
+    def __init__(
+        self,
+        *,
+        session_id: str | None = None,
+        turn_id: str | None = None,
+        deadline: float | None = None,
+        cancelled: Callable[[], bool] | None = None,
+    ) -> None:
+        self.session_id = session_id
+        self.turn_id = turn_id
+        self.deadline = deadline
+        self._cancelled = cancelled
+        self._abandoned: Error | None = None
+        self._writes = 0
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> "Call":
+        self._token = _current.set(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _current.reset(self._token)
+
+    def interruption(self) -> Error | None:
+        """Why the work should stop now, if it should."""
+        if self._abandoned:
+            return self._abandoned
+        if self._cancelled and self._cancelled():
+            return Cancelled("The call was cancelled.")
+        if self.deadline is not None and time.monotonic() >= self.deadline:
+            return Timeout("The call ran out of time. Try again, or ask for less at once.")
+        return None
+
+    def begin_write(self) -> None:
+        """Raise if the call is over. Otherwise it can no longer report that nothing changed."""
+        with self._lock:
+            if reason := self.interruption():
+                raise reason
+            self._writes += 1
+
+    def retract_write(self) -> None:
+        """The write that was begun is known to have changed nothing."""
+        with self._lock:
+            self._writes -= 1
+
+    def abandon(self, reason: Error) -> Error:
+        """Forbid further writes, and give the error that truthfully describes the call."""
+        with self._lock:
+            self._abandoned = reason
+            if not self._writes:
+                return reason
+        return OutcomeUnknown(
+            "The call ended while a change was being stored, so its outcome is unknown. "
+            "Read or list the files before you try again."
+        )
+
+
+_current: ContextVar[Call | None] = ContextVar("scopefs_call", default=None)
+
+
+def current_call() -> Call:
+    """The host's own calls have no limit, unless it enters a `Call` itself."""
+    return _current.get() or Call()
+
+
+def check_call() -> None:
+    """Raise `Timeout` or `Cancelled` if the work should stop."""
+    call = _current.get()
+    if call and (reason := call.interruption()):
+        raise reason
+
+
+def time_left(at_most: float) -> float:
+    """Seconds that a blocking step may take: `at_most`, or less if the deadline is nearer."""
+    call = _current.get()
+    if call is None or call.deadline is None:
+        return at_most
+    return max(0.0, min(at_most, call.deadline - time.monotonic()))
+
+
+@contextmanager
+def holding(lock: threading.Lock) -> Iterator[None]:
+    """Hold `lock`, but wait for it no longer than the call lasts."""
+    while not lock.acquire(timeout=LOCK_POLL_SECONDS):
+        check_call()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def attempts() -> Iterator[None]:
+    """Pace a compare-and-swap loop with short random waits, and raise when time is up."""
+    give_up_at = time.monotonic() + RETRY_SECONDS
+    pause = FIRST_PAUSE_SECONDS
+    while time.monotonic() < give_up_at:
+        yield
+        time.sleep(random.uniform(0, pause))
+        pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+        check_call()
+    raise Conflict("Others keep changing this file, so nothing was changed. Try again.")

@@ -1,0 +1,5 @@
+"""Files in SQLite or PostgreSQL."""
+
+from scopefs.backends.sql.backend import SqlBackend
+
+__all__ = ["SqlBackend"]

@@ -1,0 +1,49 @@
+"""Follows a volume through its log of recent changes.
+
+A reader's place is a change's number together with its batch's random id. The number alone would
+match again after `delete_tenant`, a restore from backup or a failover, and hide what differs.
+"""
+
+from collections.abc import Callable, Iterable
+
+from scopefs.backends.sql.database import Database
+from scopefs.backends.sql.session import Row
+from scopefs.vfs.volume import Changes, FileInfo
+
+
+class SqlFeed:
+    def __init__(
+        self, database: Database, volume: str, scan: Callable[[], Iterable[FileInfo]]
+    ) -> None:
+        self._database = database
+        self._volume = volume
+        self._scan = scan
+        self._place: Row | None = None
+
+    def poll(self) -> Changes:
+        rows = self._database.rows(self._database.sql.last_change, {"volume": self._volume})
+        last = rows[0] if rows else ()
+        if last == self._place:
+            return Changes({}, complete=False)
+        if changes := self._catch_up():
+            return changes
+        # The scan may be ahead of `last`. The next poll then repeats a change, which is harmless.
+        files = {file.path: file for file in self._scan()} if last else {}
+        self._place = last
+        return Changes(files, complete=True)
+
+    def _catch_up(self) -> Changes | None:
+        """What changed since our place, or None if the log no longer holds that place."""
+        if not self._place:
+            return None
+        rows = self._database.rows(
+            self._database.sql.changes_from, {"volume": self._volume, "number": self._place[0]}
+        )
+        if not rows or rows[0][:2] != self._place:
+            return None
+        files: dict[str, FileInfo | None] = {}
+        for _, _, key, size, modified, version, content_type in rows[1:]:
+            path = key[len(self._volume) :]
+            files[path] = FileInfo(path, size, modified, version, content_type) if version else None
+        self._place = rows[-1][:2]
+        return Changes(files, complete=False)

@@ -1,0 +1,55 @@
+"""Opens an s3fs session that sends each request exactly once.
+
+s3fs, botocore and aiohttp each resend a request whose reply was lost. A resent conditional write
+fails its own condition, and then looks like a lost race. So all three are turned off here, and the
+code that knows what a request means decides whether to send it again.
+"""
+
+from collections.abc import Mapping
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import s3fs
+from aiobotocore.httpsession import AIOHTTPSession
+
+CONNECTIONS = 32
+
+
+class _SendOnce(AIOHTTPSession):  # type: ignore[misc]
+    async def _get_session(self, proxy_url: str | None) -> Any:
+        session = await super()._get_session(proxy_url)
+        session._retry_connection = False  # aiohttp has no public switch for this.
+        return session
+
+
+def new_filesystem(options: Mapping[str, Any]) -> Any:
+    """Does no I/O. The result is only to be used on one event loop."""
+    config = {
+        "max_pool_connections": CONNECTIONS,
+        **(options.get("config_kwargs") or {}),
+        "retries": {"total_max_attempts": 1},
+        "http_session_cls": _SendOnce,
+    }
+    ours = {"config_kwargs": config, "asynchronous": True, "skip_instance_cache": True}
+    filesystem = s3fs.S3FileSystem(**{**options, **ours})
+    filesystem.retries = 1
+    return filesystem
+
+
+async def connect(filesystem: Any) -> None:
+    borrowed = filesystem.session is not None
+    await filesystem.set_session()
+    if not borrowed:
+        parsers = filesystem.session.get_component("response_parser_factory")
+        parsers.set_parser_defaults(timestamp_parser=_parse_time)
+
+
+async def disconnect(filesystem: Any) -> None:
+    if filesystem._s3 is not None:
+        await filesystem._s3creator.__aexit__(None, None, None)
+
+
+def _parse_time(text: str) -> datetime:
+    """S3 uses two formats. botocore's parser tries many, which is most of a listing's cost."""
+    return datetime.fromisoformat(text) if text[:1].isdigit() else parsedate_to_datetime(text)

@@ -79,9 +79,10 @@ class _Batch:
         """After a COMMIT with no reply. Taking the lock waits out a commit still under way."""
         if not self._changed:
             return True
-        place = {"volume": self._volume, "number": self._last_number + len(self._changed)}
+        last = self._last_number + len(self._changed)
+        span = {"volume": self._volume, "first": last, "last": last}
         with session.transaction([self._volume]):
-            rows = session.rows(self._sql.changes_from, place)
+            rows = session.rows(self._sql.changes_between, span)
         return any(row[1] == self._id for row in rows)
 
     def _survey(self, paths: Iterable[str]) -> None:
@@ -197,7 +198,7 @@ class _Batch:
             return
         self._session.run(self._sql.log_change, entries[-REMEMBERED_CHANGES:])
         last = self._last_number + len(entries)
-        # Forgetting is never put off past a gap, which a reader would otherwise step over.
+        # A batch too long to log whole always passes this test, so no reader steps over the gap.
         if last // FORGET_EVERY > self._last_number // FORGET_EVERY:
             forgotten = {"volume": self._volume, "number": last - REMEMBERED_CHANGES}
             self._session.run(self._sql.forget_changes, [forgotten])

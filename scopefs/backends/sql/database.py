@@ -19,7 +19,7 @@ class Database:
     def __init__(self, driver: Driver, sql: Statements) -> None:
         self.sql = sql
         self._driver = driver
-        self._failures = (*driver.errors, TimeoutError, CommitInDoubt)
+        self._failures: tuple[type[Exception], ...] = (*driver.errors, TimeoutError, CommitInDoubt)
         self._has_tables = False
 
     def rows(self, statement: str, parameters: Parameters) -> list[Row]:
@@ -47,6 +47,7 @@ class Database:
                     self._set_up(session)
                 return work(session)
             except self._driver.errors:
+                session.has_failed = True
                 if not (session.was_dropped and reconnects):
                     raise
                 reconnects -= 1

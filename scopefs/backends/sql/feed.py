@@ -25,20 +25,19 @@ class SqlFeed:
         last = rows[0] if rows else ()
         if last == self._place:
             return Changes({}, complete=False)
-        if changes := self._catch_up():
+        if changes := self._catch_up(last):
             return changes
         # The scan may be ahead of `last`. The next poll then repeats a change, which is harmless.
         files = {file.path: file for file in self._scan()} if last else {}
         self._place = last
         return Changes(files, complete=True)
 
-    def _catch_up(self) -> Changes | None:
+    def _catch_up(self, last: Row) -> Changes | None:
         """What changed since our place, or None if the log no longer holds that place."""
-        if not self._place:
+        if not (self._place and last):
             return None
-        rows = self._database.rows(
-            self._database.sql.changes_from, {"volume": self._volume, "number": self._place[0]}
-        )
+        span = {"volume": self._volume, "first": self._place[0], "last": last[0]}
+        rows = self._database.rows(self._database.sql.changes_between, span)
         if not rows or rows[0][:2] != self._place:
             return None
         files: dict[str, FileInfo | None] = {}

@@ -28,9 +28,12 @@ from scopefs.vfs.forking import renew_after_fork
 
 CLOCK_CHECK_SECONDS = 0.02
 CONNECT_SECONDS = 10
+KEEPALIVE_SECONDS = 60
+"""Under the few minutes after which load balancers silently forget an idle connection."""
 
 _DEFAULT_OPTIONS = {
     "connect_timeout": CONNECT_SECONDS,
+    "keepalives_idle": KEEPALIVE_SECONDS,
     "client_encoding": "utf8",
     "fallback_application_name": "scopefs",
 }
@@ -45,7 +48,7 @@ _FIND_SCHEMA = "SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = %(name)s"
 
 
 class _PostgresqlStatements(Statements):
-    dialect = postgresql.psycopg.dialect(paramstyle="pyformat")  # type: ignore[no-untyped-call]
+    dialect: sa.Dialect = postgresql.psycopg.dialect(paramstyle="pyformat")  # type: ignore[no-untyped-call]
 
     def _listed_keys(self) -> sa.TableValuedAlias:
         keys = sa.func.unnest(sa.bindparam("keys", type_=postgresql.ARRAY(sa.Text)))
@@ -138,7 +141,8 @@ class _PostgresqlSession(Session):
 
     @property
     def is_reusable(self) -> bool:
-        return self._is_idle
+        # After a failover, a healthy connection may lead to a server that now only reads.
+        return self._is_idle and not self.has_failed
 
     @property
     def was_dropped(self) -> bool:

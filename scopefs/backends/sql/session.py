@@ -35,6 +35,7 @@ class Session(ABC):
 
     deadline = math.inf
     patience: float | None = None
+    has_failed = False
 
     @abstractmethod
     def rows(self, statement: str, parameters: Parameters) -> list[Row]:

@@ -127,7 +127,13 @@ class Statements(ABC):
     @cached_property
     def volumes_with_files(self) -> str:
         volume = self.changes.c.volume
-        volumes = sa.select(volume).where(_in_range(volume)).distinct().subquery()
+        # Steps from one volume to the next through the index, where DISTINCT reads every row.
+        least = sa.select(sa.func.min(volume).label("volume"))
+        volumes = least.where(_in_range(volume)).cte("volumes", recursive=True)
+        following = least.where(volume > volumes.c.volume, volume < sa.bindparam("high"))
+        volumes = volumes.union_all(
+            sa.select(following.scalar_subquery()).where(volumes.c.volume.is_not(None))
+        )
         folder = sa.func.rtrim(volumes.c.volume, _SLASH, type_=sa.Text)
         return self._text(sa.select(volumes).where(self._first_key_below(folder).is_not(None)))
 
@@ -153,12 +159,13 @@ class Statements(ABC):
         )
 
     @cached_property
-    def changes_from(self) -> str:
+    def changes_between(self) -> str:
         log = self.changes.c
+        wanted = log.number.between(sa.bindparam("first"), sa.bindparam("last"))
         return self._text(
             sa.select(log.number, log.batch, log.key, *self._info)
             .outerjoin_from(self.changes, self.files, self.files.c.key == log.key)
-            .where(log.volume == sa.bindparam("volume"), log.number >= sa.bindparam("number"))
+            .where(log.volume == sa.bindparam("volume"), wanted)
             .order_by(log.number)
         )
 

@@ -1,0 +1,64 @@
+"""What changes from call to call. The host sets all of it, and the model none."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from scopefs.vfs.call import check_call, current_call
+
+Report = Callable[[Literal["progress", "update"], str, Any], None]
+
+
+class Cancellation(Protocol):
+    """A `threading.Event` or an `asyncio.Event` will do."""
+
+    def is_set(self) -> bool: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolContext:
+    session_id: str | None = None
+    turn_id: str | None = None
+    call_id: str | None = None
+    tool_name: str | None = None
+    tenant: str | None = None
+    data: Any = None
+    """The host's own, passed through untouched."""
+    deadline: float | None = None
+    """On the `time.monotonic` clock. A tool sees the earlier of this and its own."""
+    cancellation: Cancellation | None = None
+    conversation: Sequence[Any] = ()
+    user_request: str | None = None
+    observer: Callable[[Any], object] | None = None
+    """Gets the events of calls made with this context, after the registry's observers."""
+    report: Report | None = None
+    """Where `progress` and `update` go. The registry sets it, and a wrapper may filter it."""
+
+    def replace(self, **changes: Any) -> "ToolContext":
+        """Like `dataclasses.replace`, at a cost that every call can bear."""
+        if not changes.keys() <= self.__dict__.keys():
+            raise TypeError(f"ToolContext has no {sorted(changes.keys() - self.__dict__.keys())}")
+        changed = object.__new__(type(self))
+        changed.__dict__.update(self.__dict__, **changes)
+        return changed
+
+    def progress(self, text: str) -> None:
+        """Tell the host how the work is going. The model never sees it."""
+        if self.report:
+            self.report("progress", text, None)
+
+    def update(self, text: str = "", *, details: Any = None) -> None:
+        """Give the host a partial result. The model never sees it."""
+        if self.report:
+            self.report("update", text, details)
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether to stop: the call was cancelled, is out of time, or has been given up on."""
+        if self.cancellation is not None and self.cancellation.is_set():
+            return True
+        return current_call().interruption() is not None
+
+    def check(self) -> None:
+        """Raise `Timeout` or `Cancelled` if the running tool should stop."""
+        check_call()

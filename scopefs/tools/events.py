@@ -1,0 +1,80 @@
+"""Tells the host's observers what happens in a call. An observer cannot change or fail it."""
+
+import inspect
+import logging
+import threading
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from scopefs.tools.context import ToolContext
+from scopefs.tools.result import ToolCall, ToolResult
+from scopefs.tools.waiting import Waiter
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Event:
+    """Every call has one `end`. Only a call that runs has a `start`."""
+
+    kind: Literal["start", "progress", "update", "end"]
+    call: ToolCall
+    """With the arguments that really ran, after coercion and middleware."""
+    context: ToolContext
+    text: str = ""
+    details: Any = None
+    result: ToolResult | None = None
+    seconds: float = 0.0
+    """Since the tool started."""
+
+
+Observer = Callable[[Event], object]
+
+
+class Reporter:
+    """The events of one call."""
+
+    def __init__(
+        self, observers: Sequence[Observer], call: ToolCall, context: ToolContext, waiter: Waiter
+    ) -> None:
+        self._observers = observers
+        self._call = call
+        self._context = context
+        self._waiter = waiter
+        self._started_at: float | None = None
+        self._ended = False
+        self._lock = threading.RLock()
+
+    def start(self, call: ToolCall, context: ToolContext) -> None:
+        self._call, self._context = call, context
+        self._emit("start")
+        self._started_at = time.monotonic()
+
+    def report(self, kind: Literal["progress", "update"], text: str, details: Any) -> None:
+        self._emit(kind, text=text, details=details)
+
+    def end(self, result: ToolResult) -> None:
+        self._emit("end", text=result.text, details=result.details, result=result)
+
+    def _emit(self, kind: Literal["start", "progress", "update", "end"], **fields: Any) -> None:
+        seconds = 0.0 if self._started_at is None else time.monotonic() - self._started_at
+        event = Event(kind, self._call, self._context, seconds=seconds, **fields)
+        with self._lock:
+            if self._ended:  # A tool that was given up on may still be reporting.
+                return
+            self._ended = kind == "end"
+            for observer in self._observers:
+                try:
+                    if inspect.isawaitable(outcome := observer(event)):
+                        self._waiter.send(_delivered(outcome))
+                except Exception:
+                    logger.exception("An observer failed")
+
+
+async def _delivered(outcome: Awaitable[object]) -> None:
+    try:
+        await outcome
+    except Exception:
+        logger.exception("An observer failed")

@@ -1,0 +1,163 @@
+"""How the pipeline waits for work: the one thing in which sync and async dispatch differ.
+
+The pipeline is written once, as a coroutine that awaits a `Waiter`. The blocking waiter here never
+suspends, so `finish` can run that coroutine with no event loop. The other is in `awaiting`.
+"""
+
+import inspect
+import threading
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from functools import partial
+from types import CoroutineType
+from typing import Any, Protocol, TypeVar
+
+from scopefs.tools.context import ToolContext
+from scopefs.tools.pool import POOL, Job
+from scopefs.vfs.call import Call
+from scopefs.vfs.errors import Cancelled, Error
+
+# Storage calls time out at the deadline too, and their error says more than ours would.
+GRACE_SECONDS = 0.15
+CANCELLATION_POLL_SECONDS = 0.02
+
+T = TypeVar("T")
+Step = Callable[["Waiter"], Coroutine[Any, Any, T]]
+
+
+class GaveUp(Exception):
+    """The work did not end in time, and may still be running."""
+
+    def __init__(self, error: Error) -> None:
+        self.error = error
+
+
+class WatchedCall(Call):
+    """A `Call` for work that is done on behalf of `context`."""
+
+    def __init__(self, context: ToolContext, deadline: float | None) -> None:
+        cancellation = context.cancellation
+        super().__init__(
+            session_id=context.session_id,
+            turn_id=context.turn_id,
+            deadline=deadline,
+            cancelled=None if cancellation is None else cancellation.is_set,
+        )
+        self._polls = cancellation is not None
+
+    def next_look(self) -> float | None:
+        """Seconds until the call could be over, or None if it never can be."""
+        poll = CANCELLATION_POLL_SECONDS if self._polls else None
+        if self.deadline is None:
+            return poll
+        return max(0.0, min(self.deadline - time.monotonic(), poll or threading.TIMEOUT_MAX))
+
+    def perform(self, work: Callable[[], T]) -> T:
+        if reason := self.interruption():
+            raise reason
+        with self:
+            return work()
+
+    async def perform_async(self, work: Callable[[], Awaitable[T]]) -> T:
+        with self:
+            return await work()
+
+    def drop(self) -> None:
+        """The waiter itself was interrupted, so nobody will hear of a later write."""
+        self.abandon(Cancelled("The call was cancelled."))
+
+
+class Waiter(Protocol):
+    async def run(self, work: Callable[[], Any], call: WatchedCall, *, inline: bool = False) -> Any:
+        """What sync or async `work` gives. `inline` work is trusted to end by itself."""
+
+    async def together(self, steps: Sequence[Step[T]]) -> list[T]:
+        """Run the steps at the same time."""
+
+    def send(self, delivery: Awaitable[None]) -> None:
+        """Have `delivery` awaited after those sent before it. Any thread may call this."""
+
+    async def flush(self) -> None:
+        """Wait for all that was sent."""
+
+
+class Blocking:
+    async def run(self, work: Callable[[], Any], call: WatchedCall, *, inline: bool = False) -> Any:
+        if inline or call.next_look() is None:
+            value = call.perform(work)
+        else:
+            value = _on_worker(partial(call.perform, work), call, GRACE_SECONDS)
+        if type(value) is CoroutineType or hasattr(type(value), "__await__"):
+            return _on_loop(partial(call.perform_async, lambda: value), call)
+        return value
+
+    async def together(self, steps: Sequence[Step[T]]) -> list[T]:
+        from scopefs.tools.awaiting import Awaiting
+
+        results: list[T] = _on_loop(lambda: Awaiting().together(steps), unlimited())
+        return results
+
+    def send(self, delivery: Awaitable[None]) -> None:
+        _on_loop(lambda: delivery, unlimited())
+
+    async def flush(self) -> None:
+        pass
+
+
+BLOCKING = Blocking()
+
+
+def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine that waits only through `BLOCKING`."""
+    try:
+        coroutine.send(None)
+    except StopIteration as stop:
+        result: T = stop.value
+        return result
+    raise RuntimeError("A blocking dispatch was suspended.")
+
+
+def unlimited() -> WatchedCall:
+    return WatchedCall(ToolContext(), None)
+
+
+def patiently(hook: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+    """Work for a hook that may wait for a person, and so must not hold a place in the pool."""
+    if inspect.iscoroutinefunction(hook):
+        return partial(hook, *arguments)
+
+    def work() -> Any:
+        POOL.step_aside()
+        return hook(*arguments)
+
+    return work
+
+
+def _on_worker(work: Callable[[], Any], call: WatchedCall, grace: float) -> Any:
+    done = threading.Lock()
+    done.acquire()
+    job = Job(work, done.release)
+    POOL.submit(job)
+    try:
+        while not done.acquire(timeout=-1 if (look := call.next_look()) is None else look):
+            if reason := call.interruption():
+                if done.acquire(timeout=grace):
+                    break
+                raise GaveUp(call.abandon(reason))
+    except BaseException:
+        call.drop()
+        POOL.give_up(job)
+        raise
+    return job.result()
+
+
+def _on_loop(work: Callable[[], Awaitable[Any]], call: WatchedCall) -> Any:
+    """Await on a worker, because this thread may be running a loop already."""
+    from scopefs.tools.loops import Errand
+
+    errand = Errand(work)
+    try:
+        return _on_worker(errand.run, call, grace=0)
+    except BaseException:
+        errand.cancel()
+        raise

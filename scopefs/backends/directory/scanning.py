@@ -57,8 +57,14 @@ class Scanner:
     def examining(self, path: str) -> None:
         """The status of something with this name is about to be taken."""
 
-    def found_unwatchable(self, path: str) -> None:
-        """What is listed for this link or possible store depends on things that lie elsewhere."""
+    def found(self, path: str) -> None:
+        """Something has this name, whether or not it is listed."""
+
+    def found_link(self, path: str, file: FileInfo | None) -> None:
+        """A link is listed as `file`, or not at all."""
+
+    def found_books(self, folder: str, is_store: bool) -> None:
+        """A folder has bookkeeping in it, so it is a store or could become one."""
 
     def resolve(self, link: str) -> FileInfo | None:
         """The file that a link leads to in the end, under the link's name."""
@@ -98,8 +104,9 @@ class Scanner:
         self.entering(folder, path)
         names = os.listdir(folder)
         if path and RESERVED_PREFIX in names:
-            self.found_unwatchable(path)
-            if is_store(folder):
+            marked = is_store(folder)
+            self.found_books(path, marked)
+            if marked:
                 return
         yield from self._entries(folder, path, names)
 
@@ -114,13 +121,15 @@ class Scanner:
             try:
                 self.examining(path)
                 status = os.lstat(name, dir_fd=folder)
+                self.found(path)
                 if stat.S_ISREG(status.st_mode):
                     yield info_of(path, status, steady=settle(folder, name, status))
                 elif stat.S_ISDIR(status.st_mode):
                     yield from self._subfolder(folder, name, path)
                 elif stat.S_ISLNK(status.st_mode):
-                    self.found_unwatchable(path)
-                    if info := self.resolve(path):
+                    info = self.resolve(path)
+                    self.found_link(path, info)
+                    if info:
                         yield info
             except OSError as error:
                 _pass_over(error)

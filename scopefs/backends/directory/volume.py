@@ -10,7 +10,9 @@ from typing import TypeVar
 from scopefs.backends.directory import moving
 from scopefs.backends.directory.attributes import ContentTypes
 from scopefs.backends.directory.failures import after_change, before_change
+from scopefs.backends.directory.feed import DirectoryFeed
 from scopefs.backends.directory.folders import locked, remove_if_hollow, status_in
+from scopefs.backends.directory.linux import is_local
 from scopefs.backends.directory.reading import read_file
 from scopefs.backends.directory.scanning import Scanner
 from scopefs.backends.directory.tree import NO_SUCH_FOLDER, Trail, Tree
@@ -102,7 +104,7 @@ class DirectoryVolume(Volume):
         """The kernel checks this as part of `put` and `move`."""
 
     def follow(self, skip: Skip | None = None) -> Feed | None:
-        return None
+        return DirectoryFeed(self._tree, skip) if is_local(self._tree.root) else None
 
     def is_alias(self, path: str, other: str) -> bool:
         with before_change:

@@ -40,7 +40,9 @@ def replaceable(trail: Trail, path: str, expect: Expected) -> os.stat_result | N
 def rename(source_folder: int, source: str, folder: int, name: str) -> None:
     try:
         os.rename(source, name, src_dir_fd=source_folder, dst_dir_fd=folder)
-    except IsADirectoryError:
+    except OSError as error:
+        if error.errno not in (errno.EISDIR, errno.ENOTEMPTY, errno.EEXIST):
+            raise
         if not remove_if_hollow(folder, name):
             raise PathConflict from None
         rename(source_folder, source, folder, name)

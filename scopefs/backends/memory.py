@@ -112,7 +112,9 @@ class _MemoryVolume(Volume):
     def scan(self, folder: str = "", skip: Skip | None = None) -> Iterable[FileInfo]:
         prefix = as_prefix(folder)
         with self.backend.lock:
-            return [info for info, _ in self.contents.blobs.values() if info.path.startswith(prefix)]
+            return [
+                info for info, _ in self.contents.blobs.values() if info.path.startswith(prefix)
+            ]
 
     def put(self, path: str, data: bytes, content_type: str | None, expect: Expected) -> FileInfo:
         with self.backend.lock:
@@ -139,7 +141,9 @@ class _MemoryVolume(Volume):
     def follow(self, skip: Skip | None = None) -> Feed:
         return _MemoryFeed(self)
 
-    def _store(self, path: str, data: bytes, content_type: str | None, expect: Expected) -> FileInfo:
+    def _store(
+        self, path: str, data: bytes, content_type: str | None, expect: Expected
+    ) -> FileInfo:
         require(expect, self.stat(path))
         version = f"{next(self.backend.versions):x}"
         info = FileInfo(path, len(data), time.time(), version, content_type)

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from scopefs.vfs.errors import Cancelled, Conflict, Error, OutcomeUnknown, Timeout
 
@@ -18,6 +19,8 @@ LOCK_POLL_SECONDS = 0.05
 RETRY_SECONDS = 60.0
 FIRST_PAUSE_SECONDS = 0.002
 LONGEST_PAUSE_SECONDS = 0.05
+
+T = TypeVar("T")
 
 
 class Call:
@@ -124,3 +127,18 @@ def attempts() -> Iterator[None]:
         pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
         check_call()
     raise Conflict("Others keep changing this file, so nothing was changed. Try again.")
+
+
+class Raced(Exception):
+    """Someone else changed the file first, and starting again may work."""
+
+
+def retrying(attempt: Callable[[], T]) -> T:
+    """Call `attempt` until it gets through without raising `Raced`."""
+    pace = attempts()
+    while True:
+        next(pace)
+        try:
+            return attempt()
+        except Raced:
+            continue

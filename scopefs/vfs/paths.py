@@ -100,3 +100,9 @@ def span_of(sorted_paths: Sequence[str], folder: str) -> tuple[int, int]:
 def appearance(path: str) -> str:
     """The same for paths that a person, or a model, cannot tell apart."""
     return path if path.isascii() else _SPACES.sub(" ", unicodedata.normalize("NFC", path))
+
+
+def plain_folder_above(path: str) -> str:
+    """The deepest folder that every look-alike of `path` must be in."""
+    odd = (folder for folder in ancestors(path) if " " in folder or not folder.isascii())
+    return parent_of(next(odd, path))

@@ -1,0 +1,154 @@
+"""Turns a location into a backend. Each is imported only when it is used, as is its library."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast
+
+from scopefs.backends.memory import MemoryBackend
+from scopefs.vfs.catalog import Pruning
+from scopefs.vfs.drive import Drive
+from scopefs.vfs.errors import NotFound
+from scopefs.vfs.policy import SECRET_FILES, Options, parse_options, texts_of
+from scopefs.vfs.scope import Scope
+from scopefs.vfs.settings import FOLDER_RECORD, STORE_RECORD
+from scopefs.vfs.store import Store, StoreSettings, open_state
+from scopefs.vfs.volume import Backend
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+SQL_SCHEMES = ("sqlite", "postgresql", "postgres")
+
+# One slash is enough, so that a mistyped or Path-mangled URL does not become a folder.
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):(?:/|:)", re.IGNORECASE)
+
+
+class BackendSettings(TypedDict, total=False):
+    storage_options: Mapping[str, Any]
+    table_prefix: str
+    schema: str
+
+
+class OpenStoreSettings(StoreSettings, BackendSettings, total=False):
+    pass
+
+
+class OpenFolderSettings(OpenStoreSettings, Options, total=False):
+    pass
+
+
+def open_store(
+    location: str | os.PathLike[str] | Engine | Backend | None = None,
+    **settings: Unpack[OpenStoreSettings],
+) -> Store:
+    """Open a store of many tenants: in memory, in a directory, in SQL or on S3."""
+    for_backend, for_store = _split(settings, BackendSettings, StoreSettings)
+    backend = _store_backend(location, for_backend)
+    return Store(open_state(backend, STORE_RECORD, Pruning(), **for_store))
+
+
+def open_folder(location: str | os.PathLike[str], **settings: Unpack[OpenFolderSettings]) -> Scope:
+    """Serve a directory, an S3 prefix or any fsspec URL that exists already, with no tenants."""
+    for_backend, for_store, given = _split(settings, BackendSettings, StoreSettings, Options)
+    deny = (*SECRET_FILES, *texts_of("deny", given.get("deny", ())))
+    options = cast(Options, {"respect_gitignore": True, **given, "deny": deny})
+    rules, _ = parse_options(options)
+    if rules.allowed_extensions is not None:
+        options["allowed_extensions"] = rules.allowed_extensions  # It may have been an iterator.
+    backend, disk_prefixes = _folder_backend(os.fspath(location), for_backend)
+    if backend.books("").stat(STORE_RECORD):
+        raise ValueError(
+            "This is the root of a store, and holds every tenant's files. "
+            "Use open_store(location).scope(tenant)."
+        )
+    # Over a network, reading each folder's .gitignore would cost more than pruning saves.
+    pruning = Pruning(rules, gitignored=options["respect_gitignore"] and not backend.may_hang)
+    state = open_state(backend, FOLDER_RECORD, pruning, **for_store)
+    weakref.finalize(state, backend.close)
+    return Scope.of(Drive(state, ""), options, disk_prefixes)
+
+
+def _split(settings: Mapping[str, Any], *kinds: type) -> list[dict[str, Any]]:
+    known = [name for kind in kinds for name in kind.__annotations__]
+    if unknown := settings.keys() - known:
+        raise TypeError(f"Unknown setting {min(unknown)!r}. The settings are: {', '.join(known)}")
+    return [{k: v for k, v in settings.items() if k in kind.__annotations__} for kind in kinds]
+
+
+def _scheme_of(location: str) -> str:
+    if not location:
+        raise ValueError("The location is empty")
+    match = _SCHEME.match(location)
+    return match[1].lower().partition("+")[0] if match else "file"
+
+
+def _store_backend(location: Any, settings: dict[str, Any]) -> Backend:
+    if isinstance(location, Backend):
+        if settings:
+            raise TypeError(f"{min(settings)} does not apply to a backend that is made already")
+        return location
+    if location is None or location == "memory://":
+        return MemoryBackend(**settings)
+    is_text = isinstance(location, str | os.PathLike)
+    if not is_text and "sqlalchemy" not in sys.modules:
+        raise TypeError(f"A location is a URL, a path, an Engine or a Backend, not {location!r}")
+    location = os.fspath(location) if is_text else location
+    scheme = _scheme_of(location) if is_text else None
+    if scheme is None or scheme in SQL_SCHEMES:
+        from scopefs.backends.sql import SqlBackend
+
+        return SqlBackend(location, **settings)
+    if scheme == "s3":
+        return _s3_backend(location, settings)
+    if scheme == "file":
+        root = _disk_path(location)
+        root.mkdir(parents=True, exist_ok=True)
+        return _directory_backend(root, settings)
+    raise ValueError(
+        f"A store cannot be kept at this {scheme}: location. Use memory://, a path, file://, "
+        "sqlite:///, postgresql:// or s3://. open_folder reads other fsspec URLs."
+    )
+
+
+def _folder_backend(location: str, settings: dict[str, Any]) -> tuple[Backend, tuple[str, ...]]:
+    """The backend, and the absolute paths that stand for its root."""
+    scheme = _scheme_of(location)
+    if scheme == "s3":
+        return _s3_backend(location, settings), ()
+    if scheme in SQL_SCHEMES:
+        raise ValueError("A database holds a store. Use open_store(location).scope(tenant).")
+    if scheme != "file":
+        from scopefs.backends.fsspec import FsspecBackend
+
+        return FsspecBackend(location, **settings), ()
+    root = _disk_path(location)
+    if not root.is_dir():
+        raise NotFound("There is no such folder.", detail=str(root))
+    prefixes = {os.path.join(spelling, "") for spelling in (root, root.resolve())}
+    return _directory_backend(root, settings), tuple(sorted(prefixes, key=len, reverse=True))
+
+
+def _disk_path(location: str) -> Path:
+    if location.lower().startswith("file:"):
+        from urllib.parse import unquote
+
+        location = unquote(re.sub(r"(?i)^file:(//(localhost(?=/))?)?", "", location))
+    return Path(os.path.abspath(os.path.expanduser(location)))
+
+
+def _directory_backend(root: Path, settings: dict[str, Any]) -> Backend:
+    from scopefs.backends.directory import DirectoryBackend
+
+    return DirectoryBackend(root, **settings)
+
+
+def _s3_backend(location: str, settings: dict[str, Any]) -> Backend:
+    from scopefs.backends.s3 import S3Backend
+
+    return S3Backend(location, **settings)

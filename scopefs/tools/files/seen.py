@@ -1,0 +1,96 @@
+"""Keeps a model from replacing bytes that it has not been shown.
+
+With a session, the memory belongs to the store, so that it outlives a request's tools. Without one
+it belongs to the tool list.
+"""
+
+from collections.abc import Hashable
+from functools import cached_property
+
+from scopefs.vfs.call import current_call
+from scopefs.vfs.changes import current_rehearsal
+from scopefs.vfs.errors import Conflict
+from scopefs.vfs.mounts import Found
+from scopefs.vfs.reading import Page
+from scopefs.vfs.sightings import END, Sighting, Sightings
+from scopefs.vfs.tree import Tree
+from scopefs.vfs.volume import Blob, FileInfo
+
+
+class Seen:
+    """Files are known by their keys, so that a link or another scope's path means the same one."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+
+    def page(self, page: Page) -> None:
+        fingerprint = None if page.data is None else hash(page.data)
+        stretch = page.start, page.following or END
+        sighting = Sighting(page.file.version, page.file.size, fingerprint, (stretch,))
+        self._set(page.file.path, page.key, sighting.added_to(self._get(page.file.path, page.key)))
+
+    def wrote(self, key: str, after: Blob) -> None:
+        self._set(after.info.path, key, _whole(after))
+
+    def changed(self, key: str, before: Blob, after: Blob) -> None:
+        """The model's own edit is not someone else's, but it shows no more of the file either."""
+        earlier = self._get(after.info.path, key)
+        if earlier and earlier.is_of(_whole(before)):
+            stretches = earlier.stretches if earlier.whole else ()
+            self._set(after.info.path, key, _whole(after)._replace(stretches=stretches))
+
+    def moved(self, source: str, destination: str) -> None:
+        self._set(destination, self._key(destination), self._get(source, self._key(source)))
+        self.deleted(source)
+
+    def deleted(self, path: str) -> None:
+        self._set(path, self._key(path), None)
+
+    def require_replaceable(self, found: Found, file: FileInfo) -> None:
+        earlier = self._get(found.path, found.key)
+        if earlier is None:
+            return
+        if not _has_same_bytes(found, file, earlier):
+            raise Conflict(
+                f"{found.path} has changed since you last saw it, so it was not replaced. "
+                "Read it again, or change part of it with an edit."
+            )
+        if not earlier.whole:
+            raise Conflict(
+                f"You have seen only part of {found.path}, and replacing it would drop the rest. "
+                "Change part of it with an edit, or read all of it first."
+            )
+
+    @cached_property
+    def _own(self) -> Sightings:
+        return Sightings()
+
+    def _key(self, path: str) -> str:
+        return self._tree.mount_of(path).window.key_of(path)
+
+    def _place(self, path: str, key: str) -> tuple[Sightings, Hashable]:
+        session = current_call().session_id
+        sightings = self._own if session is None else self._tree.home.state.sightings
+        return sightings, hash((session, self._tree.mount_of(path).drive.identity, key))
+
+    def _get(self, path: str, key: str) -> Sighting | None:
+        sightings, name = self._place(path, key)
+        return sightings.get(self._tree.home.tenant, name)
+
+    def _set(self, path: str, key: str, sighting: Sighting | None) -> None:
+        if current_rehearsal() is None:
+            sightings, name = self._place(path, key)
+            sightings.set(self._tree.home.tenant, name, sighting)
+
+
+def _whole(blob: Blob) -> Sighting:
+    return Sighting(blob.info.version, blob.info.size, hash(blob.data))
+
+
+def _has_same_bytes(found: Found, file: FileInfo, earlier: Sighting) -> bool:
+    """A new version of the same bytes, as after a move or a second upload, is no change."""
+    if file.version == earlier.version:
+        return True
+    if file.size != earlier.size or earlier.fingerprint is None:
+        return False
+    return hash(found.mount.open(found.path, 0, file.size).data) == earlier.fingerprint

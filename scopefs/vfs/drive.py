@@ -1,0 +1,102 @@
+"""One tenant's files within an open store, and the one function that changes them."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
+
+from scopefs.vfs.call import Call, current_call, holding
+from scopefs.vfs.catalog import Catalog, Pruning
+from scopefs.vfs.changes import Change, Intent, Rehearsed, current_rehearsal
+from scopefs.vfs.errors import Error, OutcomeUnknown
+from scopefs.vfs.state import StoreState
+from scopefs.vfs.tenants import encode_tenant
+from scopefs.vfs.volume import Delete, FileInfo, Move, Outcome, Put, Step, Volume
+
+logger = logging.getLogger("scopefs")
+
+
+class Drive:
+    def __init__(self, state: StoreState, tenant: str, *, private: bool = False) -> None:
+        """The tenant is "" in `open_folder`. A private drive serves the tenant's bookkeeping."""
+        self.state = state
+        self.tenant = tenant
+        self.private = private
+        self.name = encode_tenant(tenant)
+        self.identity = state.serial, tenant, private
+
+    @cached_property
+    def volume(self) -> Volume:
+        self.state.settings.check_format()
+        return self.books if self.private else self.state.backend.files(self.name)
+
+    @cached_property
+    def books(self) -> Volume:
+        return self.state.backend.books(self.name)
+
+    @property
+    def catalog(self) -> Catalog:
+        volume, pruning = self.volume, Pruning() if self.private else self.state.pruning
+        return self.state.cache.get(
+            self.identity, lambda account: Catalog(volume, account, pruning)
+        )
+
+    def turn_at(self, key: str) -> AbstractContextManager[None]:
+        """Wait for this process's other writers of `key`."""
+        return holding(self.state.queue_for((self.identity, key)))
+
+    def commit(self, intents: Sequence[Intent]) -> list[Outcome]:
+        """Take the steps, and give each one's outcome. If this raises, none was taken."""
+        if (rehearsed := current_rehearsal()) is not None:
+            rehearsed += [Rehearsed(self.volume, intent) for intent in intents]
+            return [_imagined(intent.step) for intent in intents]
+        call = current_call()
+        self.state.settings.for_writing()
+        call.begin_write()
+        outcomes = self.volume.apply([intent.step for intent in intents])
+        if all(map(changed_nothing, outcomes)):
+            call.retract_write()
+        return outcomes
+
+    def link(self, key: str, target: str) -> None:
+        """Make a link. It holds no bytes, so there is nothing to count, keep or announce."""
+        if current_rehearsal() is None:
+            current_call().begin_write()
+            self.volume.put_link(key, target)
+
+    def announce(self, intents: Sequence[Intent], outcomes: Sequence[Outcome]) -> None:
+        """Tell the listener what landed. It may use the store, so hold no turn meanwhile."""
+        listener = self.state.on_change
+        if listener is None or self.private or current_rehearsal() is not None:
+            return
+        call = current_call()
+        for (operation, step, before), after in zip(intents, outcomes, strict=True):
+            if isinstance(after, Error):
+                continue
+            change = Change(
+                tenant=self.tenant or None,
+                path=step.path,
+                operation=operation,
+                size_before=before.size if before else None,
+                size_after=after.size if after else None,
+                source=step.source.path if isinstance(step, Move) else None,
+                session_id=call.session_id,
+                turn_id=call.turn_id,
+            )
+            try:
+                with Call():
+                    listener(change)
+            except Exception:
+                logger.exception("The on_change listener failed")
+
+
+def changed_nothing(outcome: Outcome) -> bool:
+    return isinstance(outcome, Error) and not isinstance(outcome, OutcomeUnknown)
+
+
+def _imagined(step: Step) -> Outcome:
+    if isinstance(step, Delete):
+        return None
+    size = len(step.data) if isinstance(step, Put) else step.source.size
+    return FileInfo(step.path, size, time.time(), "")

@@ -1,0 +1,84 @@
+"""A volume's decoded text, kept by version so that it is never stale."""
+
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from scopefs.vfs.batches import batches
+from scopefs.vfs.cache import Account
+from scopefs.vfs.call import check_call
+from scopefs.vfs.errors import Error, NotFound, NotText
+from scopefs.vfs.formats import readable_text
+from scopefs.vfs.policy import Limits
+from scopefs.vfs.volume import Blob, FileInfo, Linked, Volume
+
+BATCH_BYTES = 4 << 20
+BATCH_FILES = 256
+ENTRY_BYTES = 250
+
+Loaded = str | Error
+"""A file's text, or why there is none: `NotText`, `NotFound` if it has gone, or a failure."""
+
+
+class _Entry(NamedTuple):
+    version: str
+    legacy_encoding: str | None
+    text: Loaded
+    weight: int
+
+
+class Texts:
+    def __init__(self, volume: Volume, account: Account) -> None:
+        self._volume = volume
+        self._account = account
+        self._entries: dict[str, _Entry] = {}
+        self._lock = threading.Lock()
+
+    def cached(self, file: FileInfo, limits: Limits) -> Loaded | None:
+        entry = self._entries.get(file.path)
+        if entry and entry[:2] == (file.version, limits.legacy_encoding):
+            return entry.text
+        return None
+
+    def load(self, files: Sequence[FileInfo], limits: Limits) -> Iterator[Loaded]:
+        """Each file's text in order, at that version or a newer one, fetched a batch at a time."""
+        for batch in batches(files, lambda file: file.size, BATCH_FILES, BATCH_BYTES):
+            known = [self.cached(file, limits) for file in batch]
+            missing = [file for file, text in zip(batch, known, strict=True) if text is None]
+            fetched = self._volume.read_many(missing) if missing else iter(())
+            for text in known:
+                check_call()
+                yield self._take_in(next(fetched), limits) if text is None else text
+
+    def _take_in(self, blob: Blob | Error, limits: Limits) -> Loaded:
+        if isinstance(blob, Error):
+            return NotFound() if isinstance(blob, Linked) else blob
+        text: Loaded
+        try:
+            text = readable_text(blob.info.path, blob.data, limits)
+        except NotText as error:
+            # A new one, because the traceback would keep the file's bytes alive.
+            text = type(error)(error.message)
+        entry = _Entry(blob.info.version, limits.legacy_encoding, text, _weight(text))
+        with self._lock:
+            self._drop(blob.info.path)
+            if self._account.reserve(entry.weight):
+                self._entries[blob.info.path] = entry
+        return text
+
+    def forget(self, path: str, *, unless_version: str | None) -> None:
+        with self._lock:
+            if path in self._entries and self._entries[path].version != unless_version:
+                self._drop(path)
+
+    def _drop(self, path: str) -> None:
+        if entry := self._entries.pop(path, None):
+            self._account.charge(-entry.weight)
+
+
+def _weight(text: Loaded) -> int:
+    if isinstance(text, Error):
+        return ENTRY_BYTES
+    # The regular expression engine makes Python keep a UTF-8 copy of text that is not ASCII.
+    return ENTRY_BYTES + sys.getsizeof(text) + (0 if text.isascii() else len(text.encode()))

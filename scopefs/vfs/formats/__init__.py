@@ -1,7 +1,10 @@
 """Which text a file stands for."""
 
+from scopefs.vfs.formats.errors import Unreadable
 from scopefs.vfs.policy import Limits
 from scopefs.vfs.text import decode
+
+__all__ = ["Unreadable", "readable_text", "size_limit"]
 
 
 def size_limit(path: str, limits: Limits) -> int:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from scopefs.tools.loops import contained
 from scopefs.tools.pool import POOL, Job
-from scopefs.tools.waiting import GRACE_SECONDS, GaveUp, Step, WatchedCall
+from scopefs.tools.waiting import GRACE_SECONDS, Step, WatchedCall
 
 T = TypeVar("T")
 
@@ -18,8 +18,11 @@ _tasks: set[asyncio.Task[Any]] = set()
 
 
 class Awaiting:
+    """Waits for one thing at a time. Steps that run together each get their own."""
+
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
+        self._woken: asyncio.Future[None] | None = None
         self._sent: list[Awaitable[None]] = []
         self._sender: asyncio.Task[None] | None = None
 
@@ -51,9 +54,13 @@ class Awaiting:
         """In a task of its own, so that work which ignores cancellation can be left behind."""
         if reason := call.interruption():
             raise reason
+        if call.endless:  # There is nothing to watch for.
+            return await contained(partial(call.perform_async, work))
         task = self._spawn(partial(call.perform_async, work))
+        task.add_done_callback(self._wake)
         try:
-            await _watch(task, call, grace=0)
+            for seconds in call.pauses(task.done):
+                await self._pause(seconds)
         except BaseException:
             call.drop()
             task.cancel()
@@ -62,15 +69,29 @@ class Awaiting:
         return task.result()
 
     async def _on_worker(self, work: Callable[[], Any], call: WatchedCall) -> Any:
-        done = self._loop.create_future()
-        job = Job(partial(call.perform, work), lambda: self._soon(partial(done.set_result, None)))
+        job = Job(partial(call.perform, work), partial(self._soon, self._wake))
         POOL.submit(job)
         try:
-            await _watch(done, call, GRACE_SECONDS)
+            for seconds in call.pauses(lambda: job.done):
+                await self._pause(seconds)
+                POOL.look_in(job)
         except BaseException:
             POOL.give_up(job)
             raise
         return job.result()
+
+    async def _pause(self, seconds: float) -> None:
+        """Until `_wake`, at the latest after `seconds`."""
+        self._woken = self._loop.create_future()
+        timer = self._loop.call_later(seconds, self._wake)
+        try:
+            await self._woken
+        finally:
+            timer.cancel()
+
+    def _wake(self, _: object = None) -> None:
+        if self._woken and not self._woken.done():
+            self._woken.set_result(None)
 
     def _start_sender(self) -> None:
         if self._sent and (self._sender is None or self._sender.done()):
@@ -89,16 +110,6 @@ class Awaiting:
     def _soon(self, callback: Callable[[], object]) -> None:
         with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
             self._loop.call_soon_threadsafe(callback)
-
-
-async def _watch(future: asyncio.Future[Any], call: WatchedCall, grace: float) -> None:
-    while not future.done():
-        await asyncio.wait([future], timeout=call.next_look())
-        if not future.done() and (reason := call.interruption()):
-            if grace:
-                await asyncio.wait([future], timeout=grace)
-            if not future.done():
-                raise GaveUp(call.abandon(reason))
 
 
 def _forget(task: asyncio.Task[Any]) -> None:

@@ -1,5 +1,6 @@
 """What changes from call to call. The host sets all of it, and the model none."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -62,3 +63,8 @@ class ToolContext:
     def check(self) -> None:
         """Raise `Timeout` or `Cancelled` if the running tool should stop."""
         check_call()
+
+
+def session_key(context: ToolContext) -> str:
+    """Names a tenant's session in a fixed size and alphabet, since a client may choose its id."""
+    return hashlib.sha256(ascii((context.tenant, context.session_id)).encode()).hexdigest()

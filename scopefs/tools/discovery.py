@@ -1,6 +1,5 @@
 """`tool_search`, and the memory of which tools each session has found with it."""
 
-import hashlib
 import math
 import re
 import threading
@@ -11,7 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from scopefs.tools.arguments import Arguments
-from scopefs.tools.context import ToolContext
+from scopefs.tools.context import ToolContext, session_key
 from scopefs.tools.tool import Tool
 from scopefs.vfs.forking import renew_after_fork
 
@@ -31,7 +30,7 @@ class FoundTools:
     """Names by tenant and session. The session that was idle for longest is forgotten first."""
 
     def __init__(self) -> None:
-        self._sessions: OrderedDict[bytes, tuple[str, ...]] = OrderedDict()
+        self._sessions: OrderedDict[str, tuple[str, ...]] = OrderedDict()
         self.after_fork()
         renew_after_fork(self)
 
@@ -39,7 +38,7 @@ class FoundTools:
         self._lock = threading.Lock()
 
     def names(self, context: ToolContext) -> tuple[str, ...]:
-        key = _key(context)
+        key = session_key(context)
         with self._lock:
             if key not in self._sessions:
                 return ()
@@ -47,7 +46,7 @@ class FoundTools:
             return self._sessions[key]
 
     def add(self, context: ToolContext, names: Sequence[str]) -> None:
-        key = _key(context)
+        key = session_key(context)
         with self._lock:
             earlier = [name for name in self._sessions.pop(key, ()) if name not in names]
             self._sessions[key] = (*earlier, *names)[-MAX_FOUND_PER_SESSION:]
@@ -56,11 +55,6 @@ class FoundTools:
 
 
 FOUND_IN_PROCESS = FoundTools()
-
-
-def _key(context: ToolContext) -> bytes:
-    """Of a fixed size, since a client may choose its own session id."""
-    return hashlib.sha256(ascii((context.tenant, context.session_id)).encode()).digest()
 
 
 class SearchArguments(Arguments):

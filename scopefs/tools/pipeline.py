@@ -109,7 +109,8 @@ class _Dispatch:
             )
 
     async def _run(self, tool: Tool, values: dict[str, Any], arguments: Any) -> Any:
-        call = WatchedCall(self.context, tool.deadline(self.context))
+        punctual = tool.keeps_deadline or tool.only_uses_scope
+        call = WatchedCall(self.context, tool.deadline(self.context), punctual=punctual)
         if reason := call.interruption():
             raise reason
         context = self.context.replace(
@@ -119,7 +120,8 @@ class _Dispatch:
             report=self.reporter and self.reporter.report,
         )
         if self.reporter or self.pipeline.after:
-            self.call = ToolCall(self.call.id, tool.name, values)
+            # A copy, so that neither the tool nor an observer changes what the other has.
+            self.call = ToolCall(self.call.id, tool.name, deepcopy(values))
         if self.reporter:
             self.reporter.start(self.call, context)
         self.started = True
@@ -130,9 +132,13 @@ class _Dispatch:
             raise call.abandon(reason) from None
         except GaveUp as gave_up:
             error = gave_up.error
-            if isinstance(error, StorageError) or tool.safety == "read_only" or tool.keeps_deadline:
+            if (
+                isinstance(error, StorageError)
+                or tool.safety == "read_only"
+                or tool.only_uses_scope
+            ):
                 raise error from None
-            unsure = "It stored no file, but whether it had other effects is unknown."
+            unsure = "It may still be running, and whether it changed anything is unknown."
             raise type(error)(f"{error.message} {unsure}") from None
 
     async def _after(self, hook: AfterHook, tool: Tool, result: ToolResult) -> ToolResult:
@@ -149,10 +155,9 @@ class _Dispatch:
             )
 
     async def _limit(self, result: ToolResult, cap: int) -> ToolResult:
-        spills = self.pipeline.spills
-        if spills and spills.takes(self.call.name):
+        if spills := self.pipeline.spills:
             try:
-                work = partial(spills.keep, result.text, cap, self.context)
+                work = partial(spills.keep, result, cap, self.context)
                 preview = await self.waiter.run(work, spills.call())
                 return result.replace(text=preview, truncated=True)
             except Exception:

@@ -2,15 +2,18 @@
 
 from typing import Any, Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from scopefs.tools.arguments import Arguments
 from scopefs.tools.context import ToolContext
 from scopefs.tools.tool import Tool
 
+MAX_TODOS = 500
+MAX_TODO_CHARACTERS = 2000
+
 
 class Todo(Arguments):
-    content: str
+    content: str = Field(max_length=MAX_TODO_CHARACTERS)
     status: Literal["pending", "in_progress", "completed"]
 
     @field_validator("content")
@@ -22,7 +25,7 @@ class Todo(Arguments):
 
 
 class Plan(Arguments):
-    todos: list[Todo]
+    todos: list[Todo] = Field(max_length=MAX_TODOS)
 
 
 def _write(plan: Plan, context: ToolContext) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """The process's worker threads, started when first needed.
 
-A thread cannot be killed, so a worker that is stuck, or that waits for other jobs, gives up its
+A thread cannot be killed, so a worker that is slow, or that waits for other jobs, gives up its
 place and another starts. `concurrent.futures` can do neither, and joins stuck threads at exit.
 """
 
 import contextvars
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
@@ -16,6 +17,7 @@ from scopefs.vfs.forking import renew_after_fork
 MAX_ACTIVE_WORKERS = 64
 MAX_THREADS = 1024
 IDLE_SECONDS = 60.0
+SLOW_SECONDS = 0.25
 
 
 class Job:
@@ -27,12 +29,14 @@ class Job:
         self._value: Any = None
         self._exception: BaseException | None = None
         self.on_done = on_done
+        self.done = False
 
     def run(self) -> None:
         try:
             self._value = self._variables.run(self._work)
         except BaseException as exception:
             self._exception = exception
+        self.done = True
 
     def result(self) -> Any:
         if self._exception is not None:
@@ -48,7 +52,7 @@ class Pool:
     def after_fork(self) -> None:
         self._lock = threading.Lock()
         self._queued: deque[Job] = deque()
-        self._active: set[Job] = set()
+        self._active: dict[Job, float] = {}
         self._idle: list[SimpleQueue[Job]] = []
         self._threads = 0
         self._here = threading.local()
@@ -56,7 +60,8 @@ class Pool:
     def submit(self, job: Job) -> None:
         with self._lock:
             # A job that submits another waits for it, and must not hold the place that it needs.
-            self._active.discard(getattr(self._here, "job", None))
+            if waiting := getattr(self._here, "job", None):
+                self._active.pop(waiting, None)
             self._queued.append(job)
             try:
                 self._assign()
@@ -69,11 +74,17 @@ class Pool:
         if job := getattr(self._here, "job", None):
             self.give_up(job)
 
+    def look_in(self, job: Job) -> None:
+        """Stop counting the job's worker if it is slow. Whoever waits for it calls this."""
+        started = self._active.get(job)
+        if started is not None and time.monotonic() - started >= SLOW_SECONDS:
+            self.give_up(job)
+
     def give_up(self, job: Job) -> None:
         """Drop the job if it has not started, and otherwise stop counting its worker."""
         with self._lock:
             if job in self._active:
-                self._active.remove(job)
+                del self._active[job]
                 self._assign()
             elif job in self._queued:
                 self._queued.remove(job)
@@ -83,7 +94,7 @@ class Pool:
             if not self._idle and not self._start_worker():
                 return
             job = self._queued.popleft()
-            self._active.add(job)
+            self._active[job] = time.monotonic()
             self._idle.pop().put(job)
 
     def _start_worker(self) -> bool:
@@ -113,7 +124,7 @@ class Pool:
         job.run()
         self._here.job = None
         with self._lock:
-            self._active.discard(job)
+            self._active.pop(job, None)
             self._idle.append(inbox)
             self._assign()
         job.on_done()

@@ -67,8 +67,6 @@ class Registry:
         tool.prepare()
         if tool.name in self._tools:
             raise ValueError(f"A tool named {tool.name} is registered already.")
-        if tool.max_result_bytes != "registry":
-            limits.check_cap(tool.max_result_bytes)
         self._tools[tool.name] = tool
         if tool.deferred:
             self._offer_search()
@@ -219,10 +217,8 @@ class Registry:
         return self._found
 
     def _offer_search(self) -> None:
-        if self._search is not None:
-            return
         if discovery.SEARCH_TOOL in self._tools:
-            raise ValueError(f"Tools outside the core need the name {discovery.SEARCH_TOOL} free.")
+            return  # Ours, or else the host's own, beside which every tool is offered at once.
         self._found = self._found or discovery.FoundTools()
         self._search = self.register(discovery.search_tool(self, self._memory))
 

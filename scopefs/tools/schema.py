@@ -4,7 +4,7 @@ Definitions are sent with every request, so a model's schema loses all that tell
 nothing. Further keywords given to a builder go into the schema as they are: `integer(minimum=1)`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from pydantic import BaseModel
@@ -35,7 +35,7 @@ def boolean(description: str = "", **keywords: Any) -> Schema:
 
 
 def enum(values: Iterable[Any], description: str = "", **keywords: Any) -> Schema:
-    choices = list(values)
+    choices = _in_order(values)
     kinds = {{str: "string", int: "integer"}.get(type(choice)) for choice in choices}
     typed = {"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else {}
     return _described({**typed, "enum": choices, **keywords}, description)
@@ -54,11 +54,16 @@ def object(
 ) -> Schema:
     """An object that takes these properties and no others."""
     schema: Schema = {"type": "object", "properties": dict(properties or {})}
-    if names := list(required):
+    if names := _in_order(required):
         schema["required"] = names
     if unknown := [name for name in names if name not in schema["properties"]]:
         raise ValueError(f"Required, but not among the properties: {unknown}")
     return _described({**schema, "additionalProperties": False, **keywords}, description)
+
+
+def _in_order(values: Iterable[Any]) -> list[Any]:
+    """A set's order differs between processes, and a definition must not."""
+    return sorted(values, key=repr) if isinstance(values, Set) else list(values)
 
 
 def _described(schema: Schema, description: str) -> Schema:

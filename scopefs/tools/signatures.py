@@ -68,7 +68,7 @@ def for_schema(function: Callable[..., Any], properties: Collection[str]) -> Fun
     def call(arguments: dict[str, Any], context: ToolContext) -> Any:
         injected = dict.fromkeys(contexts, context)
         if not takes_dict:
-            return function(**{**absent, **arguments, **injected})
+            return function(**{**absent, **dict(arguments), **injected})
         if rest[0].kind is Parameter.POSITIONAL_ONLY:
             return function(arguments, **injected)
         return function(**{rest[0].name: arguments}, **injected)

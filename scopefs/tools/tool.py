@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict, Unpack, get_args, overload
 
 from pydantic import BaseModel
 
-from scopefs.tools import signatures
+from scopefs.tools import limits, signatures
 from scopefs.tools.arguments import Arguments, conform
 from scopefs.tools.context import ToolContext
 from scopefs.tools.parameters import Parameters, parameters_of
@@ -52,6 +52,8 @@ class Tool:
     """The diff that a call would make, without making it."""
     keeps_deadline: bool = False
     """The function returns by its deadline unaided, so `dispatch` needs no thread to watch it."""
+    only_uses_scope: bool = False
+    """All that the function changes goes through a `Scope`, so a timeout leaves no doubt."""
     _prepared: tuple[Parameters, signatures.Function] | None = field(
         default=None, init=False, repr=False
     )
@@ -63,6 +65,8 @@ class Tool:
             raise ValueError(f"group must be one of {_GROUPS}, not {self.group!r}")
         if self.timeout is not None and not self.timeout > 0:
             raise ValueError(f"timeout must be over 0 seconds, or None, not {self.timeout!r}")
+        if self.max_result_bytes != "registry":
+            limits.check_cap(self.max_result_bytes)
 
     @property
     def deferred(self) -> bool:
@@ -135,6 +139,7 @@ class ToolOptions(TypedDict, total=False):
     max_result_bytes: int | Literal["registry"] | None
     preview: Callable[..., str | None] | None
     keeps_deadline: bool
+    only_uses_scope: bool
 
 
 @overload

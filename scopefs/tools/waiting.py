@@ -7,17 +7,16 @@ suspends, so `finish` can run that coroutine with no event loop. The other is in
 import inspect
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from functools import partial
 from types import CoroutineType
 from typing import Any, Protocol, TypeVar
 
 from scopefs.tools.context import ToolContext
-from scopefs.tools.pool import POOL, Job
+from scopefs.tools.pool import POOL, SLOW_SECONDS, Job
 from scopefs.vfs.call import Call
 from scopefs.vfs.errors import Cancelled, Error
 
-# Storage calls time out at the deadline too, and their error says more than ours would.
 GRACE_SECONDS = 0.15
 CANCELLATION_POLL_SECONDS = 0.02
 
@@ -33,9 +32,15 @@ class GaveUp(Exception):
 
 
 class WatchedCall(Call):
-    """A `Call` for work that is done on behalf of `context`."""
+    """A `Call` for work that is done on behalf of `context`.
 
-    def __init__(self, context: ToolContext, deadline: float | None) -> None:
+    `punctual` work watches the deadline itself. It gets a moment more to say how it ended, since
+    that tells more than a bare timeout. So does any work with a write under way.
+    """
+
+    def __init__(
+        self, context: ToolContext, deadline: float | None, *, punctual: bool = False
+    ) -> None:
         cancellation = context.cancellation
         super().__init__(
             session_id=context.session_id,
@@ -43,14 +48,22 @@ class WatchedCall(Call):
             deadline=deadline,
             cancelled=None if cancellation is None else cancellation.is_set,
         )
-        self._polls = cancellation is not None
+        self._punctual = punctual
+        self.endless = deadline is None and cancellation is None
 
-    def next_look(self) -> float | None:
-        """Seconds until the call could be over, or None if it never can be."""
-        poll = CANCELLATION_POLL_SECONDS if self._polls else None
-        if self.deadline is None:
-            return poll
-        return max(0.0, min(self.deadline - time.monotonic(), poll or threading.TIMEOUT_MAX))
+    def pauses(self, done: Callable[[], bool]) -> Iterator[float]:
+        """The longest time to wait before each look at the work. Raises `GaveUp` at the end."""
+        longest = CANCELLATION_POLL_SECONDS if self._cancelled else SLOW_SECONDS
+        while not (reason := self.interruption()):
+            if done():
+                return
+            left = longest if self.deadline is None else self.deadline - time.monotonic()
+            yield max(0.0, min(left, longest))
+        last_moment = time.monotonic() + (GRACE_SECONDS if self._punctual or self._writes else 0)
+        while not done():
+            if (left := last_moment - time.monotonic()) <= 0:
+                raise GaveUp(self.abandon(reason))
+            yield left
 
     def perform(self, work: Callable[[], T]) -> T:
         if reason := self.interruption():
@@ -83,10 +96,12 @@ class Waiter(Protocol):
 
 class Blocking:
     async def run(self, work: Callable[[], Any], call: WatchedCall, *, inline: bool = False) -> Any:
-        if inline or call.next_look() is None:
+        if inline or call.endless:
             value = call.perform(work)
+        elif inspect.iscoroutinefunction(work):
+            return _on_loop(partial(call.perform_async, work), call)
         else:
-            value = _on_worker(partial(call.perform, work), call, GRACE_SECONDS)
+            value = _on_worker(partial(call.perform, work), call)
         if type(value) is CoroutineType or hasattr(type(value), "__await__"):
             return _on_loop(partial(call.perform_async, lambda: value), call)
         return value
@@ -133,17 +148,16 @@ def patiently(hook: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
     return work
 
 
-def _on_worker(work: Callable[[], Any], call: WatchedCall, grace: float) -> Any:
+def _on_worker(work: Callable[[], Any], call: WatchedCall) -> Any:
     done = threading.Lock()
     done.acquire()
     job = Job(work, done.release)
     POOL.submit(job)
     try:
-        while not done.acquire(timeout=-1 if (look := call.next_look()) is None else look):
-            if reason := call.interruption():
-                if done.acquire(timeout=grace):
-                    break
-                raise GaveUp(call.abandon(reason))
+        for seconds in call.pauses(lambda: job.done):
+            if done.acquire(timeout=seconds):
+                break
+            POOL.look_in(job)
     except BaseException:
         call.drop()
         POOL.give_up(job)
@@ -157,7 +171,7 @@ def _on_loop(work: Callable[[], Awaitable[Any]], call: WatchedCall) -> Any:
 
     errand = Errand(work)
     try:
-        return _on_worker(errand.run, call, grace=0)
+        return _on_worker(errand.run, call)
     except BaseException:
         errand.cancel()
         raise

@@ -50,6 +50,7 @@ class FileTool:
             label=self.label,
             preview=partial(self._preview, workspace) if self.changes_files else None,
             keeps_deadline=not workspace.may_hang,
+            only_uses_scope=True,
         )
 
     def _run(self, workspace: Workspace, arguments: Any, context: ToolContext) -> ToolResult:

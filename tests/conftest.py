@@ -7,6 +7,10 @@ from hypothesis import HealthCheck, settings
 
 import scopefs
 
+pytest.register_assert_rewrite("tests.agent")
+
+from tests.agent import Agent  # noqa: E402
+
 pytest_plugins = ["tests.servers.postgresql", "tests.servers.s3"]
 
 os.environ.update(
@@ -71,3 +75,8 @@ def any_store(any_location):
 def scope():
     with scopefs.open_store() as opened:
         yield opened.scope("acme")
+
+
+@pytest.fixture
+def agent(store):
+    return Agent(store.scope("acme"))

@@ -1,14 +1,14 @@
 """`edit_file` and `multi_edit`."""
 
-from itertools import islice
+from itertools import chain, islice, repeat
 
 from pydantic import Field
 
-from scopefs.tools.arguments import Arguments, shorten
+from scopefs.tools.arguments import Arguments
 from scopefs.tools.files.wording import counted
 from scopefs.tools.files.workspace import FileTool, Workspace
 from scopefs.tools.result import ToolResult
-from scopefs.vfs.editing.diffs import hunks
+from scopefs.vfs.editing.diffs import hunks, shared_ends
 from scopefs.vfs.editing.edits import Edit, Revision
 from scopefs.vfs.pages import fitting, numbered
 
@@ -53,12 +53,22 @@ def _changed_lines(revision: Revision) -> list[str]:
     for hunk in islice(hunks(revision.old_text, revision.new_text, revision.regions), SHOWN_LINES):
         lines = hunk.new_text.removesuffix("\n").split("\n", SHOWN_LINES + 1)[: SHOWN_LINES + 1]
         if len(hunk.new_text) > SHOWN_CHARACTERS:
-            lines = [shorten(line, SHOWN_CHARACTERS) for line in lines]
+            olds = chain(hunk.old_text.split("\n", len(lines)), repeat(""))
+            lines = list(map(_around_change, lines, olds))
         rows += ["..."] * bool(rows) + numbered(lines, hunk.new_line)
     if not revision.new_text:
         return ["[The file is empty now.]"]
     shown = rows[: fitting(rows[:SHOWN_LINES], SHOWN_BYTES)]
     return shown + ["[More lines changed. Read the file to see them.]"] * (len(shown) < len(rows))
+
+
+def _around_change(line: str, old: str) -> str:
+    if len(line) <= SHOWN_CHARACTERS:
+        return line
+    same, _ = shared_ends(old, line)
+    start = 0 if line == old else max(0, same - SHOWN_CHARACTERS // 4)
+    end = start + SHOWN_CHARACTERS
+    return f"{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"
 
 
 EDIT_FILE = FileTool(

@@ -1,0 +1,70 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import scopefs
+from tests.agent import contents_of
+
+DECOMPOSED = unicodedata.normalize("NFD", "résumé")
+
+
+@pytest.mark.parametrize("path", ["/a/b", "./a/b", "a//b", "a/x/../b", "a/./b"])
+def test_results_show_the_tidy_path(scope, path):
+    assert scope.write(path, "").path == "a/b"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("", "/", "..", "a/../../b", "a\\b", "a\0", "a\nb", "a\x7f", "a\ud800", None, b"a"),
+        *("é" * 128, "abcdefghijklmnopqrs/" * 35 + "x", "a/" * 64 + "x"),
+        *(".scopefs", "a/.ScopeFS-tmp/b"),
+    ],
+)
+def test_a_path_outside_the_grammar_is_invalid(scope, path):
+    with pytest.raises(scopefs.InvalidPath):
+        scope.write(path, "")
+
+
+def test_nothing_else_is_special(any_store):
+    files = any_store.scope("acme")
+    names = ["*", "a", "a?versionId=1", "[a]", "{a,b}", "%61", "#a", "~", "c:", " a ", "a+b", "..."]
+    names += ["é" * 127 + "x", "d/" * 63 + "x"]
+    for name in names:
+        files.write(name, name)
+    assert contents_of(files) == {name: name.encode() for name in names}
+    for name in names:
+        assert files.delete(name).paths == [name]
+    assert files.list() == []
+
+
+@given(st.text("a./ é", max_size=12))
+def test_no_path_leaves_a_subtree(path):
+    files = scopefs.open_store().scope("acme")
+    try:
+        written = files.subtree("in").write(path, "").path
+    except scopefs.InvalidPath:
+        assert files.list() == []
+    else:
+        assert files.glob("**") == [f"in/{written}"]
+        assert not {"", ".", ".."} & set(written.split("/"))
+
+
+def test_a_look_alike_name_means_the_stored_file(agent):
+    agent.scope.write_many({f"{DECOMPOSED}/cv.md": "old", "9\u202fAM.txt": ""})
+    assert agent.ok("read_file", path="9 AM.txt").content["path"] == "9\u202fAM.txt"
+    assert agent.listed(path="résumé") == [f"{DECOMPOSED}/cv.md"]
+    agent.ok("write_file", path="résumé/cv.md", content="new")
+    agent.scope.write_many({"résumé/cv.md": "newer"})
+    agent.ok("edit_file", path="résumé/cv.md", old_string="er", new_string="est")
+    agent.ok("delete_file", path="9 AM.txt")
+    assert contents_of(agent.scope) == {f"{DECOMPOSED}/cv.md": b"newest"}
+
+
+def test_an_ascii_write_means_exactly_its_name(agent):
+    agent.scope.write("a\u00a0b", "odd")
+    agent.scope.write("a b", "plain")
+    assert contents_of(agent.scope) == {"a b": b"plain", "a\u00a0b": b"odd"}
+    agent.fails("not_found", "read_file", path="a\u202fb")

@@ -43,13 +43,24 @@ class Texts:
 
     def load(self, files: Sequence[FileInfo], limits: Limits) -> Iterator[Loaded]:
         """Each file's text in order, at that version or a newer one, fetched a batch at a time."""
+        return (text for _, text in self.load_versions(files, limits))
+
+    def load_versions(
+        self, files: Sequence[FileInfo], limits: Limits
+    ) -> Iterator[tuple[str, Loaded]]:
+        """The same, each with the version that it belongs to, which an index must record."""
         for batch in batches(files, lambda file: file.size, BATCH_FILES, BATCH_BYTES):
             known = [self.cached(file, limits) for file in batch]
             missing = [file for file, text in zip(batch, known, strict=True) if text is None]
             fetched = self._volume.read_many(missing) if missing else iter(())
-            for text in known:
+            for file, text in zip(batch, known, strict=True):
                 check_call()
-                yield self._take_in(next(fetched), limits) if text is None else text
+                if text is not None:
+                    yield file.version, text
+                    continue
+                blob = next(fetched)
+                version = file.version if isinstance(blob, Error) else blob.info.version
+                yield version, self._take_in(blob, limits)
 
     def _take_in(self, blob: Blob | Error, limits: Limits) -> Loaded:
         if isinstance(blob, Error):

@@ -57,6 +57,8 @@ class PathFilter:
         self._given = path_glob or ""
         self._pattern = pattern
         self._anchored = "/" in self._given.removesuffix("/")
+        self.is_one_path = self._anchored and not _SPECIAL.search(pattern)
+        """If there is a `named_file`, nothing else can match."""
         self.folder = _compiled(f"{pattern}/*").folder if self._anchored else ""
         """Every match lies inside this, unless it is the `named_file`."""
         if self.folder == pattern:

@@ -1,4 +1,158 @@
-from scopefs.tools.arguments import Arguments
-from scopefs.tools.files.workspace import FileTool
+"""`grep`."""
 
-GREP = FileTool("grep", "", "", Arguments, NotImplemented)
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from scopefs.tools.arguments import Arguments
+from scopefs.tools.files.wording import counted, how_to_go_on, paging_fields
+from scopefs.tools.files.workspace import FileTool, Workspace
+from scopefs.tools.result import ToolResult
+from scopefs.vfs.cursors import make_cursor, parse_cursor
+from scopefs.vfs.errors import Timeout
+from scopefs.vfs.grep.allowance import Allowance, Paused, Place
+from scopefs.vfs.grep.lines import matches_in, matching_lines
+from scopefs.vfs.grep.matcher import Matcher
+from scopefs.vfs.grep.pieces import Piece
+from scopefs.vfs.grep.walk import TOO_LARGE, Skipped, Walk
+from scopefs.vfs.pages import PAGE_BYTES, fitting
+from scopefs.vfs.tree import Tree
+
+PAGE_ENTRIES = 200
+MAX_CONTEXT = 5
+LINE_LENGTH = 500
+LEAD_LENGTH = 100
+"""How much of a cut line is shown before its match."""
+NAMED_SKIPS = 10
+
+Entry = tuple[Place, str, str | None]
+"""Where it is, how it is shown, and for a skipped file, the reason."""
+
+
+class Grep(Arguments):
+    pattern: str
+    path_glob: str | None = None
+    case_insensitive: bool = False
+    context: int = Field(0, ge=0, le=MAX_CONTEXT)
+    output_mode: Literal["content", "files_with_matches", "count"] = "content"
+    literal: bool = False
+    cursor: str | None = None
+
+
+def _grep(workspace: Workspace, arguments: Grep) -> ToolResult:
+    entries, following = _page(_entries(workspace.tree, arguments))
+    matches = [shown for _, shown, reason in entries if not reason]
+    skipped = {path: reason for _, path, reason in entries if reason}
+    cursor = make_cursor(*following) if following else None
+    content = {"matches": matches, "skipped": list(skipped), **paging_fields(cursor)}
+    content["truncated"] = bool(cursor or skipped)
+    lines = matches or [_why_none(workspace.tree, arguments, cursor)]
+    text = "\n".join(lines + _not_searched(skipped) + how_to_go_on(cursor))
+    details = {
+        name: getattr(arguments, name)
+        for name in ("pattern", "case_insensitive", "literal", "output_mode")
+    }
+    return ToolResult(content, text, details=details)
+
+
+def _entries(tree: Tree, arguments: Grep) -> Iterator[Entry]:
+    matcher = Matcher(
+        arguments.pattern, case_insensitive=arguments.case_insensitive, literal=arguments.literal
+    )
+    start = parse_cursor(arguments.cursor)
+    context = arguments.context if arguments.output_mode == "content" else 0
+    walk = Walk(tree, matcher, Allowance(start, limited=True), context)
+    for path, pieces in walk.candidates(arguments.path_glob):
+        try:
+            if arguments.output_mode == "content":
+                for _, line, text, is_context in matches_in(path, pieces, matcher, context):
+                    if (path, line) >= start:
+                        mark = "-" if is_context else ":"
+                        shown = text if len(text) <= LINE_LENGTH else _cut(text, matcher)
+                        yield (path, line), f"{path}{mark}{line}{mark}{shown}", None
+            elif arguments.output_mode == "count":
+                if count := _count(pieces, matcher):
+                    yield (path, 0), f"{path}:{count}", None
+            elif any(matching_lines(pieces, matcher)):
+                yield (path, 0), path, None
+        except Skipped as reason:
+            yield (path, 0), path, str(reason)
+
+
+def _count(pieces: Iterable[Piece], matcher: Matcher) -> int:
+    try:
+        return sum(1 for _ in matching_lines(pieces, matcher))
+    except Paused:
+        raise Timeout(
+            "The file is too large to count in time. Use output_mode content, which gives pages."
+        ) from None
+
+
+def _page(entries: Iterator[Entry]) -> tuple[list[Entry], Place | None]:
+    """The entries that fit, and where the next page starts."""
+    taken: list[Entry] = []
+    following = None
+    matches = length = 0
+    try:
+        for entry in entries:
+            matches += not entry[2]
+            length += len(entry[1])
+            if matches > PAGE_ENTRIES or length > PAGE_BYTES:
+                following = entry[0]
+                break
+            taken.append(entry)
+    except Paused as pause:
+        following = max(pause.place, _after(taken[-1])) if taken else pause.place
+    except Timeout:
+        if not taken:
+            raise
+        following = _after(taken[-1])
+    count = fitting([shown for _, shown, _ in taken])
+    return taken[:count], taken[count][0] if count < len(taken) else following
+
+
+def _after(entry: Entry) -> Place:
+    path, line = entry[0]
+    return (path, line + 1) if line else (f"{path}\0", 0)
+
+
+def _cut(line: str, matcher: Matcher) -> str:
+    """Part of a long line, with its first match in view and a mark at each cut."""
+    start, end = matcher.find(line) or (0, 0)
+    if end < LINE_LENGTH:
+        return f"{line[: LINE_LENGTH - 1]}…"
+    room = LINE_LENGTH - 2
+    first = min(start, max(start - LEAD_LENGTH, end - room), len(line) - room - 1)
+    if first <= 0:
+        return f"{line[: LINE_LENGTH - 1]}…"
+    if first + room + 1 == len(line):
+        return f"…{line[first:]}"
+    return f"…{line[first : first + room]}…"
+
+
+def _why_none(tree: Tree, arguments: Grep, cursor: str | None) -> str:
+    if cursor:
+        return "No matches in the part searched so far."
+    return "No more matches." if arguments.cursor else "No matches."
+
+
+def _not_searched(skipped: dict[str, str]) -> list[str]:
+    if not skipped:
+        return []
+    named = [f"{path} ({reason})" for path, reason in skipped.items()][:NAMED_SKIPS]
+    if len(skipped) > NAMED_SKIPS:
+        named.append(f"and {counted(len(skipped) - NAMED_SKIPS, 'other file')}")
+    advice = " To search a large file, give its path as path_glob."
+    return [f"[Not searched: {', '.join(named)}.{advice if TOO_LARGE in skipped.values() else ''}]"]
+
+
+GREP = FileTool(
+    "grep",
+    "Search in files",
+    "Find lines that match a regular expression (ripgrep syntax, plus look-around and "
+    "back-references), as path:line:text. Set literal for plain text. path_glob picks files: "
+    "*.md at any depth, a folder, or one file, even a large one. context adds nearby lines.",
+    Grep,
+    _grep,
+)

@@ -1,1 +1,46 @@
-Matches = grep = None
+"""Finds the lines that match a pattern.
+
+`syntax` reads the pattern and `matcher` compiles it. `walk` goes through the files and gives their
+text as `pieces`, in which `lines` finds the matches. All of it is lazy, so a reader that stops
+also stops the work.
+"""
+
+from scopefs.vfs.errors import InvalidArguments
+from scopefs.vfs.grep.allowance import Allowance
+from scopefs.vfs.grep.lines import Match, matches_in
+from scopefs.vfs.grep.matcher import Matcher
+from scopefs.vfs.grep.walk import Skipped, Walk
+from scopefs.vfs.tree import Tree
+
+__all__ = ["Match", "Matcher", "Matches", "grep"]
+
+
+class Matches(list[Match]):
+    def __init__(self, matcher: Matcher) -> None:
+        self.skipped: list[str] = []
+        """The files that were too large or could not be read."""
+        self.spans = matcher.spans
+        """Gives the start and end of each match in a line's text."""
+
+
+def grep(
+    tree: Tree,
+    pattern: str,
+    path_glob: str | None = None,
+    *,
+    case_insensitive: bool = False,
+    literal: bool = False,
+    context: int = 0,
+) -> Matches:
+    if context < 0:
+        raise InvalidArguments("context cannot be negative.")
+    matcher = Matcher(pattern, case_insensitive=case_insensitive, literal=literal)
+    matches = Matches(matcher)
+    for path, pieces in Walk(tree, matcher, Allowance(limited=False), context).candidates(
+        path_glob
+    ):
+        try:
+            matches.extend(matches_in(path, pieces, matcher, context))
+        except Skipped:
+            matches.skipped.append(path)
+    return matches

@@ -1,0 +1,115 @@
+"""A compiled pattern.
+
+The engine is ripgrep's own, which pydantic ships. It takes linear time, but says only whether a
+text matches. The `regex` module has the last word on look-around and back-references.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+
+import regex
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from scopefs.vfs.call import check_call, time_left
+from scopefs.vfs.errors import Timeout
+from scopefs.vfs.grep.reader import invalid
+from scopefs.vfs.grep.syntax import parse, too_complex
+
+BACKTRACKING_SECONDS = 10.0
+BACKTRACKING_SHARE = 0.9
+"""Of the time left, so that what was found can still be handed over."""
+HIGHLIGHT_SECONDS = 0.01
+
+Span = tuple[int, int]
+Test = Callable[[str], bool]
+
+
+class Matcher:
+    def __init__(
+        self, pattern: str, *, case_insensitive: bool = False, literal: bool = False
+    ) -> None:
+        self._whole, self._backtracks = parse(
+            pattern, case_insensitive=case_insensitive, literal=literal
+        )
+        self.needs = self._whole.needs
+        self._linear = _linear(self._whole.linear)
+        same = self._whole.loose == self._whole.linear
+        self.may_match: Test = self._linear if same else _linear(self._whole.loose)
+        """False only if none of a text's lines matches."""
+        self.matches: Test = self._linear
+        """Whether one line matches."""
+        if self._backtracks:
+            self._expression  # noqa: B018  A bad pattern fails even where no line reaches it.
+            self.matches = lambda line: self._linear(line) and self.find(line) is not None
+
+    def find(self, text: str, *, starts_line: bool = True, ends_line: bool = True) -> Span | None:
+        """Where the first match is. Of a part of a line, the outer characters are only context."""
+        if self._backtracks:
+            span = self._search(text, 0 if starts_line else 1)
+            return span if span and (ends_line or span[1] < len(text)) else None
+        lead = "\n" if starts_line else ""
+        span = self._bisect(lead + text + ("\n" if ends_line else ""))
+        return span and (span[0] - len(lead), span[1] - len(lead))
+
+    def spans(self, line: str) -> list[Span]:
+        """Where the matches in a line are, to highlight them. Any that are slow to find are left
+        out."""
+        spans: list[Span] = []
+        with suppress(TimeoutError):
+            for found in self._expression.finditer(line, timeout=HIGHLIGHT_SECONDS):
+                spans.append(found.span())
+        return [(start, end) for start, end in spans if start < end]
+
+    def _bisect(self, framed: str) -> Span | None:
+        """The shortest of the matches that end first, found by asking about ever smaller parts."""
+
+        def holds_match(start: int, end: int) -> bool:
+            check_call()
+            return self._inside(framed[start - 1 : end + 1])
+
+        if not self._inside(framed):
+            return None
+        end = _least(lambda end: holds_match(1, end), len(framed) - 1)
+        return end - _least(lambda length: holds_match(end - length, end), end - 1), end
+
+    @cached_property
+    def _inside(self) -> Test:
+        """Wants a character on either side, so that anchors and boundaries see what is there."""
+        return _linear(f"(?s:.)(?:{self._whole.linear})(?s:.)")
+
+    @cached_property
+    def _expression(self) -> regex.Pattern[str]:
+        try:
+            return regex.compile(f"(?V1-f){self._whole.backtracking}", cache_pattern=False)
+        except regex.error as error:
+            raise invalid(error.msg) from None
+
+    def _search(self, text: str, start: int) -> Span | None:
+        seconds = time_left(BACKTRACKING_SECONDS) * BACKTRACKING_SHARE
+        try:
+            found = self._expression.search(text, start, timeout=seconds)
+        except (TimeoutError, MemoryError):
+            raise Timeout(
+                "The pattern ran out of time. Look-around and back-references can be very slow, "
+                "so simplify it or do without them."
+            ) from None
+        return found.span() if found else None
+
+
+def _linear(source: str) -> Test:
+    schema = core_schema.str_schema(pattern=f"(?m){source}", regex_engine="rust-regex")
+    try:
+        return SchemaValidator(schema).isinstance_python
+    except SchemaError as error:
+        problem = str(error).rpartition("error: ")[2]
+        raise (too_complex() if "exceed" in problem else invalid(problem)) from None
+
+
+def _least(suffices: Callable[[int], bool], enough: int) -> int:
+    """The least number that suffices. Doubling first keeps the cost in step with the answer."""
+    bound = 1
+    while bound < enough and not suffices(bound):
+        bound *= 2
+    return bisect_left(range(min(bound, enough)), True, lo=bound // 2, key=suffices)

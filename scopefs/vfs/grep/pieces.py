@@ -1,0 +1,95 @@
+"""Text in short runs of whole lines.
+
+The engine gives no positions, so a match is found by asking about each piece, and then about each
+line of the few that pass. Short pieces also bound the time between two looks at the deadline.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from scopefs.vfs.call import check_call
+from scopefs.vfs.grep.matcher import Matcher
+from scopefs.vfs.sightings import Position
+
+PIECE_LENGTH = 2000
+STRIDE_LENGTH = 256 << 10
+"""How much text the engine gets between two looks at the deadline, unless one line is longer."""
+LONGEST_HELD_LINE = 2 << 20
+OVERLAP_LENGTH = 64 << 10
+"""In a line that is too long to hold, a longer match than this may be missed."""
+
+
+class Piece(NamedTuple):
+    line: int
+    """The number of its first line."""
+    text: str
+    """Without the last line's ending."""
+    verdict: bool | None = None
+    """If this is only an excerpt of one very long line: whether that line matches."""
+
+
+def cut(text: str, line: int = 1, length: int = PIECE_LENGTH) -> Iterator[Piece]:
+    start, last = 0, len(text) - text.endswith("\n")
+    while start < len(text):
+        end = text.find("\n", start + length)
+        piece = text[start : last if end < 0 else end]
+        yield Piece(line, piece)
+        line += piece.count("\n") + 1
+        start += len(piece) + 1
+
+
+def cut_where_needed(text: str, matcher: Matcher, line: int = 1) -> Iterator[Piece]:
+    """All of the text, in short pieces only where there may be a match."""
+    for stride in cut(text, line, STRIDE_LENGTH):
+        check_call()
+        if matcher.may_match(stride.text):
+            yield from cut(f"{stride.text}\n", stride.line)
+        else:
+            yield stride
+
+
+def cut_chunks(chunks: Iterable[tuple[Position, str]], matcher: Matcher) -> Iterator[Piece]:
+    """The pieces of a file that arrives in chunks, which break off anywhere."""
+    unfinished: _UnfinishedLine | None = None
+    for (line, _), text in chunks:
+        unfinished = unfinished or _UnfinishedLine(line, matcher)
+        head, ending, rest = text.partition("\n")
+        unfinished.add(head)
+        if ending:
+            yield unfinished.finish()
+            whole = rest.rfind("\n") + 1
+            yield from cut_where_needed(rest[:whole], matcher, line + 1)
+            unfinished = _UnfinishedLine(line + text.count("\n"), matcher)
+            unfinished.add(rest[whole:])
+    if unfinished and unfinished.text:
+        yield unfinished.finish()
+
+
+class _UnfinishedLine:
+    """Holds a line while it is short enough, and after that searches it in overlapping parts."""
+
+    def __init__(self, number: int, matcher: Matcher) -> None:
+        self.text = ""
+        self._number = number
+        self._matcher = matcher
+        self._excerpt: Piece | None = None
+
+    def add(self, text: str) -> None:
+        self.text += text
+        if len(self.text) > LONGEST_HELD_LINE:
+            self._search(ends_line=False)
+            self.text = self.text[-OVERLAP_LENGTH:]
+
+    def finish(self) -> Piece:
+        if self._excerpt:
+            self._search(ends_line=True)
+        return self._excerpt or Piece(self._number, self.text)
+
+    def _search(self, *, ends_line: bool) -> None:
+        if self._excerpt and self._excerpt.verdict:
+            return
+        span = self._matcher.find(self.text, starts_line=not self._excerpt, ends_line=ends_line)
+        if span or not self._excerpt:
+            start, end = span or (0, 0)
+            excerpt = self.text[max(0, start - PIECE_LENGTH) : end + PIECE_LENGTH]
+            self._excerpt = Piece(self._number, excerpt, span is not None)

@@ -1,0 +1,177 @@
+"""Goes through a scope's files in path order, and gives the text of those that may match."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from scopefs.vfs.call import Raced
+from scopefs.vfs.chunks import CHUNK_BYTES, Chunks
+from scopefs.vfs.errors import Cancelled, Error, NotFound, NotText, Timeout
+from scopefs.vfs.formats import size_limit
+from scopefs.vfs.globs import PathFilter
+from scopefs.vfs.grep.allowance import Allowance, Paused
+from scopefs.vfs.grep.matcher import Matcher
+from scopefs.vfs.grep.pieces import STRIDE_LENGTH, Piece, cut_chunks, cut_where_needed
+from scopefs.vfs.mounts import Found, Part
+from scopefs.vfs.paths import as_prefix
+from scopefs.vfs.texts import BATCH_BYTES, BATCH_FILES, Loaded
+from scopefs.vfs.tree import Tree
+from scopefs.vfs.volume import FileInfo
+
+TOO_LARGE = "too large"
+UNREADABLE = "unreadable"
+CHANGING = "changed during the search"
+
+_AFTER_EVERY_PATH = "\U0010ffff" * 256
+
+
+class Skipped(Exception):
+    """Raised by a file's pieces. It says in a few words why the file cannot be searched."""
+
+
+class Candidate(NamedTuple):
+    path: str
+    pieces: Iterable[Piece]
+
+
+class Walk:
+    def __init__(self, tree: Tree, matcher: Matcher, allowance: Allowance, context: int) -> None:
+        self._tree = tree
+        self._matcher = matcher
+        self._allowance = allowance
+        self._context = context
+
+    def candidates(self, path_glob: str | None) -> Iterator[Candidate]:
+        """Raises `Paused` when the allowance is used up."""
+        wanted = PathFilter(self._tree, path_glob)
+        named = wanted.named_file()
+        parts: dict[str, Part] = {}
+        for low, high in self._stretches(wanted.folder, named):
+            if named and named.file and low == named.path:
+                self._allowance.check((low, 0))
+                yield Candidate(low, self._named(named, named.file))
+            elif not (named and wanted.is_one_path):
+                mount = self._tree.mount_of(low)
+                if mount.window.at not in parts:
+                    parts[mount.window.at] = mount.part(wanted.folder)
+                yield from self._listed(parts[mount.window.at], wanted, low, high)
+
+    def _stretches(self, folder: str, named: Found | None) -> Iterable[tuple[str, str]]:
+        """Ranges of paths, in order, each within one mount. The named file has one to itself."""
+        low, high = _range_of(as_prefix(folder))
+        edges = {edge for mount in self._tree.mounts for edge in _range_of(mount.window.at)}
+        edges = {low, high, *(edge for edge in edges if low < edge < high)}
+        if named:
+            edges |= {named.path, f"{named.path}\0"}
+        start = self._allowance.start[0]
+        return pairwise(sorted({max(edge, start) for edge in edges}))
+
+    def _listed(self, part: Part, wanted: PathFilter, low: str, high: str) -> Iterator[Candidate]:
+        paths = part.view.paths
+        paths = wanted.select(paths[bisect_left(paths, low) : bisect_left(paths, high)])
+        fetcher = _Fetcher(part, paths, self._allowance)
+        for path in self._not_ruled_out(part, paths):
+            self._allowance.check((path, 0))
+            yield Candidate(path, self._pieces(fetcher.text_of(path)))
+
+    def _not_ruled_out(self, part: Part, paths: Iterable[str]) -> Iterator[str]:
+        """Drops cached files that hold no match, but lets one by now and then to check the time."""
+        files, limits = part.view.files, part.mount.limits
+        cached, may_match = part.catalog.texts.cached, self._matcher.may_match
+        unchecked = 0
+        for path in paths:
+            file = files[path]
+            text = cached(file, limits)
+            if isinstance(text, str) and file.size <= size_limit(file.path, limits):
+                unchecked += len(text)
+                if unchecked < STRIDE_LENGTH and not may_match(text):
+                    continue
+            unchecked = 0
+            yield path
+
+    def _pieces(self, text: Loaded | None) -> Iterator[Piece]:
+        if isinstance(text, str):
+            yield from cut_where_needed(text, self._matcher)
+        elif text is None:
+            raise Skipped(TOO_LARGE)
+        else:
+            _pass_over(text)
+
+    def _named(self, found: Found, file: FileInfo) -> Iterator[Piece]:
+        mount = found.mount
+        try:
+            if file.size <= size_limit(file.path, mount.limits):
+                yield from self._pieces(next(mount.drive.catalog.texts.load([file], mount.limits)))
+            else:
+                yield from self._large(found.path)
+        except Raced:
+            raise Skipped(CHANGING) from None
+        except Error as error:
+            _pass_over(error)
+
+    def _large(self, path: str) -> Iterator[Piece]:
+        chunks = Chunks(*self._tree.find_file(path, length=CHUNK_BYTES))
+        start_path, start_line = self._allowance.start
+        first = max(1, start_line - self._context) if path == start_path else 1
+        for piece in cut_chunks(chunks.onwards_from((first, 1)), self._matcher):
+            # A match in this piece would call for the lines before it.
+            if piece.line - self._context > first:
+                self._allowance.check((path, piece.line - self._context))
+            yield piece
+
+
+class _Fetcher:
+    """Gives files' text in order. When one has to be fetched, so are the next few."""
+
+    def __init__(self, part: Part, paths: Sequence[str], allowance: Allowance) -> None:
+        self._part = part
+        self._paths = paths
+        self._allowance = allowance
+        self._coming: set[str] = set()
+        self._arrivals: Iterator[tuple[str, Loaded]] = iter(())
+
+    def text_of(self, path: str) -> Loaded | None:
+        """None if the file is too large."""
+        mount, catalog, view = self._part
+        if not self._fits(view.files[path]):
+            return None
+        if path not in self._coming:
+            if (text := catalog.texts.cached(view.files[path], mount.limits)) is not None:
+                return text
+            batch = self._batch_from(path)
+            texts = catalog.texts.load([view.files[path] for path in batch], mount.limits)
+            self._coming, self._arrivals = set(batch), zip(batch, texts, strict=True)
+        return next(text for arrived, text in self._arrivals if arrived == path)
+
+    def _fits(self, file: FileInfo) -> bool:
+        return file.size <= size_limit(file.path, self._part.mount.limits)
+
+    def _batch_from(self, first: str) -> list[str]:
+        mount, catalog, view = self._part
+        start = bisect_left(self._paths, first)
+        batch, size = [], 0
+        for path in self._paths[start : start + BATCH_FILES]:
+            file = view.files[path]
+            if path == first or (self._fits(file) and not catalog.texts.cached(file, mount.limits)):
+                spend, limit = self._allowance.spend, mount.limits.max_scan_bytes
+                if size >= BATCH_BYTES or not spend(file.size, limit):
+                    break
+                batch.append(path)
+                size += file.size
+        if not batch:
+            raise Paused((first, 0))
+        return batch
+
+
+def _pass_over(error: Error) -> None:
+    """A binary file, or one that has gone, is not worth a mention."""
+    if isinstance(error, Timeout | Cancelled):
+        raise error
+    if type(error) is not NotText and not isinstance(error, NotFound):
+        raise Skipped(UNREADABLE)
+
+
+def _range_of(prefix: str) -> tuple[str, str]:
+    # "0" is the character after "/".
+    return prefix, f"{prefix[:-1]}0" if prefix else _AFTER_EVERY_PATH

@@ -18,7 +18,7 @@ from scopefs.vfs.policy import MIB, NO_RULES, Rules
 from scopefs.vfs.text import decode
 from scopefs.vfs.texts import Texts
 from scopefs.vfs.views import View
-from scopefs.vfs.volume import Feed, FileInfo, Skip, Volume
+from scopefs.vfs.volume import Changes, Feed, FileInfo, Skip, Volume
 from scopefs.vfs.window import Window
 
 MAX_VIEWS = 32
@@ -98,6 +98,7 @@ class Catalog:
     def _refresh(self, folder_key: str) -> None:
         # The feed is put back only after its changes are recorded, so that none can be missed.
         feed, self._feed = self._feed, None
+        is_new = feed is None
         if feed is None:
             feed = self._volume.follow(self._skip())
         if feed is None:
@@ -108,14 +109,20 @@ class Catalog:
                 self._replace(files, as_prefix(folder_key))
             return
         changes = feed.poll()
-        if changes.complete:
-            self._replace(changes.files, "")
-        elif self._pruning.gitignored and GITIGNORE in map(name_of, changes.files):
+        if self._pruning.gitignored and not is_new and self._changes_gitignore(changes):
             self._refresh("")  # Other folders are pruned now.
             return
+        if changes.complete:
+            self._replace(changes.files, "")
         else:
             self._record(changes.files)
         self._feed = feed
+
+    def _changes_gitignore(self, changes: Changes) -> bool:
+        if not changes.complete:
+            return GITIGNORE in map(name_of, changes.files)
+        keys = (key for key in changes.files.keys() | self._files if name_of(key) == GITIGNORE)
+        return any(changes.files.get(key) != self._files.get(key) for key in keys)
 
     def _skip(self) -> Skip | None:
         rules = self._pruning.rules

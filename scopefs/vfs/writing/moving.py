@@ -1,15 +1,19 @@
 """Moves a file, or the visible files of a folder."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 from scopefs.vfs.changes import Intent
 from scopefs.vfs.errors import (
     AlreadyExists,
     Conflict,
+    Error,
     InvalidArguments,
     NotAllowed,
     NotFound,
+    OutcomeUnknown,
     PathConflict,
 )
 from scopefs.vfs.mounts import Found, Mount
@@ -49,6 +53,7 @@ def _destination(tree: Tree, source: Found, path: str, overwrite: bool) -> Found
     if (
         target.file
         and not target.link
+        and source.key != target.key
         and source.mount.drive.volume.is_alias(source.key, target.key)
     ):
         return target._replace(file=None)
@@ -93,7 +98,8 @@ def _move_link(tree: Tree, link: Found, destination: str, overwrite: bool) -> Af
     if target.file:
         delete_file(tree, target.path)
     assert link.link is not None
-    _relink(link.mount, FileInfo(link.link, 0, 0, "", link=link.key), target.path, link.key)
+    with _after(f"{target.path} was deleted to make room") if target.file else nullcontext():
+        _relink(link.mount, FileInfo(link.link, 0, 0, "", link=link.key), target.path, link.key)
     return Affected(link.path, [link.path], destination=target.path)
 
 
@@ -103,7 +109,18 @@ def _relink(mount: Mount, link: FileInfo, destination: str, target_key: str) -> 
     except Conflict:
         raise _taken(destination) from None
     removal = Intent("delete", Delete(link.path, Expect.ANYTHING), link)
-    land(mount, destination, lambda: removal)
+    with _after(f"The link {destination} was made"):
+        land(mount, destination, lambda: removal)
+
+
+@contextmanager
+def _after(step: str) -> Iterator[None]:
+    """A failure in this block must not claim that nothing changed."""
+    try:
+        yield
+    except Error as error:
+        message = f"{step}, and then the move failed. List the files before you try again."
+        raise OutcomeUnknown(message, detail=str(error)) from error
 
 
 def _move_folder(tree: Tree, source: str, destination: str, overwrite: bool) -> Affected:

@@ -107,9 +107,7 @@ def _store_backend(location: Any, settings: dict[str, Any]) -> Backend:
     if scheme == "s3":
         return _s3_backend(location, settings)
     if scheme == "file":
-        root = _disk_path(location)
-        root.mkdir(parents=True, exist_ok=True)
-        return _directory_backend(root, settings)
+        return _directory_backend(_disk_path(location), {**settings, "create": True})
     raise ValueError(
         f"A store cannot be kept at this {scheme}: location. Use memory://, a path, file://, "
         "sqlite:///, postgresql:// or s3://. open_folder reads other fsspec URLs."

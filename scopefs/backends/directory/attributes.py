@@ -8,10 +8,9 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-from scopefs.backends.directory.folders import open_file_in
+from scopefs.backends.directory.folders import if_permitted, open_file_in
 from scopefs.vfs.errors import Error, NotFound
 from scopefs.vfs.volume import Expect, Volume
 
@@ -19,21 +18,11 @@ CONTENT_TYPE = "user.scopefs.content_type"
 ACCESS_LIST = "system.posix_acl_access"
 _NOT_INHERITED = (CONTENT_TYPE, "security.capability", "security.ima", "security.evm")
 """These vouch for the old bytes."""
-_NOT_PERMITTED = (errno.EPERM, errno.EACCES, errno.ENOTSUP, errno.EINVAL, errno.ENODATA)
-
-
-@contextmanager
-def _if_permitted() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in _NOT_PERMITTED:
-            raise
 
 
 def inherit(draft: int, folder: int, name: str, old: os.stat_result) -> None:
     """Make a draft look like the file that it is to replace."""
-    with _if_permitted():
+    with if_permitted():
         original = open_file_in(folder, name)
         try:
             _copy_extended(original, draft)
@@ -43,15 +32,15 @@ def inherit(draft: int, folder: int, name: str, old: os.stat_result) -> None:
     new = os.fstat(draft)
     if new.st_gid != old.st_gid:
         mode &= ~stat.S_ISGID
-        with _if_permitted():
+        with if_permitted():
             os.fchown(draft, -1, old.st_gid)
             mode |= old.st_mode & stat.S_ISGID
     if new.st_uid != old.st_uid:
         mode &= ~stat.S_ISUID
-        with _if_permitted():
+        with if_permitted():
             os.fchown(draft, old.st_uid, -1)
             mode |= old.st_mode & stat.S_ISUID
-    with _if_permitted():
+    with if_permitted():
         os.fchmod(draft, mode)
 
 
@@ -62,7 +51,7 @@ def _copy_extended(original: int, draft: int) -> None:
             os.removexattr(draft, ACCESS_LIST)  # The folder's default must not widen access.
         for name in names:
             if name not in _NOT_INHERITED:
-                with _if_permitted():
+                with if_permitted():
                     os.setxattr(draft, name, os.getxattr(original, name))
     elif sys.platform == "darwin":
         import ctypes
@@ -74,6 +63,7 @@ def _copy_extended(original: int, draft: int) -> None:
 class ContentTypes:
     def __init__(self, notes: Volume | None) -> None:
         self._notes = notes
+        self._has_attributes = False
 
     def get(self, file: int, status: os.stat_result) -> str | None:
         if sys.platform == "linux":
@@ -94,6 +84,7 @@ class ContentTypes:
         if sys.platform == "linux":
             try:
                 os.setxattr(draft, CONTENT_TYPE, content_type.encode())
+                self._has_attributes = True
                 return
             except OSError as error:
                 if error.errno != errno.ENOTSUP:
@@ -104,7 +95,7 @@ class ContentTypes:
 
     def forget(self, status: os.stat_result) -> None:
         """Drop the note of a file that has gone. One that stays behind only takes up room."""
-        if self._notes and status.st_nlink == 1:
+        if self._notes and not self._has_attributes and status.st_nlink == 1:
             with suppress(Error):
                 self._notes.delete(_note_name(status), Expect.ANYTHING)
 

@@ -13,6 +13,7 @@ from scopefs.backends.directory.attributes import ContentTypes
 from scopefs.backends.directory.failures import after_change, before_change
 from scopefs.backends.directory.folders import status_in
 from scopefs.backends.directory.linux import is_local
+from scopefs.backends.directory.records import RecordVolume
 from scopefs.backends.directory.tree import BOOKS, NO_SUCH_FOLDER, NO_TENANT, TYPES, Trail, Tree
 from scopefs.backends.directory.volume import DirectoryVolume
 from scopefs.vfs.errors import StorageError
@@ -23,22 +24,25 @@ _TENANT = re.compile(r"(?:[a-z0-9_-]|%[0-9A-F]{2})+")
 
 
 class DirectoryBackend(Backend):
-    """`root` exists already. Nothing is made in it until something is written."""
+    """Nothing is made in `root` until something is written. `create` makes it if it is missing."""
 
-    def __init__(self, root: str | Path) -> None:
+    def __init__(self, root: str | Path, *, create: bool = False) -> None:
         if sys.platform == "win32":
             raise StorageError(
                 "A directory cannot be served on Windows, which lacks the calls that keep links "
                 "from leading out of it. Use sqlite:///files.db, or run under WSL."
             )
+        if create:
+            os.makedirs(root, exist_ok=True)
         self.root = os.path.realpath(root)
         self.may_hang = not is_local(self.root)
 
     def files(self, tenant: str) -> Volume:
-        return self._volume((tenant,) if tenant else (), tenant)
+        return DirectoryVolume(Tree(self.root, (tenant,) if tenant else ()), self._types(tenant))
 
     def books(self, tenant: str) -> Volume:
-        return self._volume((*BOOKS, tenant or NO_TENANT), tenant)
+        kind = DirectoryVolume if tenant else RecordVolume
+        return kind(Tree(self.root, (*BOOKS, tenant or NO_TENANT)), self._types(tenant))
 
     def tenants(self) -> Iterable[str]:
         with before_change:
@@ -61,9 +65,9 @@ class DirectoryBackend(Backend):
                         changed = True
                         _remove(trail, tenant, status)
 
-    def _volume(self, base: tuple[str, ...], tenant: str) -> Volume:
-        notes = DirectoryVolume(Tree(self.root, (*TYPES, tenant or NO_TENANT)), ContentTypes(None))
-        return DirectoryVolume(Tree(self.root, base), ContentTypes(notes))
+    def _types(self, tenant: str) -> ContentTypes:
+        notes = Tree(self.root, (*TYPES, tenant or NO_TENANT))
+        return ContentTypes(DirectoryVolume(notes, ContentTypes(None)))
 
 
 def _remove(trail: Trail, name: str, status: os.stat_result) -> None:

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from scopefs.backends.directory.failures import before_change
+from scopefs.backends.directory.folders import DRAFT_PREFIX
 from scopefs.backends.directory.inotify import INOTIFY, Inbox
 from scopefs.backends.directory.linux import is_local
 from scopefs.backends.directory.scanning import Scanner
@@ -130,7 +131,7 @@ class _Watcher(Scanner):
             path
             for path in paths
             if parent_of(path) in self._children_of
-            and is_tidy(path)
+            and (is_tidy(path) or name_of(path).startswith(DRAFT_PREFIX))
             and paths.isdisjoint(ancestors(path))
         ]
 

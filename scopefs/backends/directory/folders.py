@@ -8,6 +8,7 @@ import errno
 import os
 import stat
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -18,6 +19,7 @@ if sys.platform != "win32":
     import fcntl
 
 DRAFT_PREFIX = f"{RESERVED_PREFIX}-draft-"
+_NOT_PERMITTED = (errno.EPERM, errno.EACCES, errno.ENOTSUP, errno.EINVAL, errno.ENODATA)
 
 
 def open_folder_in(parent: int, name: str) -> int:
@@ -55,6 +57,21 @@ def sync_folder(folder: int) -> None:
     except OSError as error:
         if error.errno != errno.EINVAL:  # Shared disks that store names at once answer this.
             raise
+
+
+@contextmanager
+def if_permitted() -> Iterator[None]:
+    """For what only a file's owner may set, and some disks let nobody set."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NOT_PERMITTED:
+            raise
+
+
+def draft_name(number: int) -> str:
+    """A network disk keeps locks to each machine, so machines must not share names."""
+    return f"{DRAFT_PREFIX}{zlib.crc32(os.fsencode(os.uname().nodename)):x}-{number}"
 
 
 def _try_lock(folder: int) -> bool:
@@ -103,8 +120,10 @@ def remove_if_hollow(parent: int, name: str) -> bool:
     """Remove a folder that has no file at any depth. One that has is left exactly as it is."""
     try:
         return _is_hollow(parent, name, remove=False) and _is_hollow(parent, name, remove=True)
+    except FileNotFoundError:  # Someone else is removing it too.
+        return remove_if_hollow(parent, name)
     except OSError as error:
-        if error.errno in (errno.ENOTEMPTY, errno.EEXIST):
+        if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR, errno.ELOOP):
             return False
         raise
 

@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scopefs.backends.directory import linux
+from scopefs.backends.directory.folders import DRAFT_PREFIX
 from scopefs.vfs.forking import renew_after_fork
 from scopefs.vfs.paths import as_prefix
 
@@ -24,13 +25,15 @@ READ_BYTES = 64 << 10
 REMOVALS_BETWEEN_READS = 1024
 """Removing a watch queues an event, so removing many could overflow the queue."""
 
-_CHANGED = 0x2 | 0x4 | 0x8  # IN_MODIFY, IN_ATTRIB, IN_CLOSE_WRITE
+_CLOSED = 0x8  # IN_CLOSE_WRITE
+_CHANGED = 0x2 | 0x4 | _CLOSED  # IN_MODIFY, IN_ATTRIB
 _NAMES_CHANGED = 0x40 | 0x80 | 0x100 | 0x200  # IN_MOVED_FROM, IN_MOVED_TO, IN_CREATE, IN_DELETE
 _GONE = 0x400 | 0x800  # IN_DELETE_SELF, IN_MOVE_SELF
 _OPTIONS = 0x2000000 | 0x4000000  # IN_DONT_FOLLOW, IN_EXCL_UNLINK
 _MASK = _CHANGED | _NAMES_CHANGED | _GONE | _OPTIONS
 _OVERFLOWED = 0x4000
 _EVENT = struct.Struct("iIII")
+_DRAFT = DRAFT_PREFIX.encode()
 
 
 class Inbox:
@@ -142,6 +145,9 @@ class Inotify:
             end += _EVENT.size + size
             if mask & _OVERFLOWED:
                 self._lose_all()
+            # Most events are about drafts. Only one that is closed under that name was abandoned.
+            if events.startswith(_DRAFT, end - size, end) and not mask & _CLOSED:
+                continue
             name = os.fsdecode(events[end - size : end].rstrip(b"\0"))
             for inbox, path in self._watchers.get(watch, ()):
                 inbox.add(as_prefix(path) + name if name else path)

@@ -9,6 +9,7 @@ import os
 import time
 from itertools import count
 
+from scopefs.backends.directory.folders import if_permitted
 from scopefs.vfs.call import time_left
 from scopefs.vfs.volume import FileInfo
 
@@ -25,7 +26,8 @@ _serial = count()
 def stamp(file: int) -> None:
     """Give a file that we wrote a time of its own, even if the clock stands still."""
     now = time.time_ns() // 1000 * 1000 + next(_serial) % 999 + 1
-    os.utime(file, ns=(now, now))
+    with if_permitted():
+        os.utime(file, ns=(now, now))
 
 
 def version_of(status: os.stat_result) -> str:

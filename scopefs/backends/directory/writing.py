@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from scopefs.backends.directory.attributes import ContentTypes, inherit
 from scopefs.backends.directory.failures import translate
-from scopefs.backends.directory.folders import DRAFT_PREFIX, remove_drafts, remove_if_hollow, sync
+from scopefs.backends.directory.folders import draft_name, remove_drafts, remove_if_hollow, sync
 from scopefs.backends.directory.tree import Trail
 from scopefs.backends.directory.versions import info_of, settle, stamp
 from scopefs.vfs.errors import Error, NotAllowed, PathConflict
@@ -128,7 +128,7 @@ class Batch:
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), name)
 
     def _create(self, put: Put, *, mode: int) -> _Draft:
-        name = f"{DRAFT_PREFIX}{len(self._drafts)}"
+        name = draft_name(len(self._drafts))
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
         try:
             file = os.open(name, flags, mode, dir_fd=self._folder)

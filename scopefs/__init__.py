@@ -47,6 +47,7 @@ from scopefs.vfs.errors import (
     UnsupportedFormat,
 )
 from scopefs.vfs.scope import Scope
+from scopefs.vfs.searchers import Hit
 from scopefs.vfs.store import Store
 from scopefs.vfs.volume import Backend, FileInfo
 
@@ -65,6 +66,7 @@ __all__ = [
     "Error",
     "Event",
     "FileInfo",
+    "Hit",
     "Image",
     "InvalidArguments",
     "InvalidPath",

@@ -15,6 +15,7 @@ from typing import NamedTuple, Protocol
 from scopefs.vfs.call import attempts
 from scopefs.vfs.errors import Conflict, Error, NotAllowed, NotFound, OutcomeUnknown, PathConflict
 from scopefs.vfs.paths import ancestors
+from scopefs.vfs.searchers import Searcher
 
 
 class FileInfo(NamedTuple):
@@ -213,6 +214,8 @@ class Backend(ABC):
     """Whether a call can block past `time_left`, so that tools must wait on another thread."""
     writable: bool = True
     """False makes every scope read-only."""
+    searcher: Searcher | None = None
+    """Replaces the built-in search, unless the store is given a searcher of its own."""
 
     @abstractmethod
     def files(self, tenant: str) -> Volume:

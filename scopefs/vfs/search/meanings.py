@@ -1,0 +1,104 @@
+"""Compares a query's meaning with that of one mount's files, embedding those that are new."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from scopefs.vfs.call import holding
+from scopefs.vfs.search.allowance import in_time
+from scopefs.vfs.search.chunks import chunks_of
+from scopefs.vfs.search.coverage import Coverage
+from scopefs.vfs.search.index import Entry
+from scopefs.vfs.search.segments import Numbers
+from scopefs.vfs.search.vectors import Vectors, embedded
+from scopefs.vfs.searchers import Embedder
+
+BATCH_CHUNKS = 32
+
+Chunked = tuple[Entry, list[tuple[int, str]]]
+
+
+class Meanings:
+    def __init__(self, coverage: Coverage, embed: Embedder) -> None:
+        self._coverage, self._embed = coverage, embed
+        catalog = coverage.part.catalog
+        self._vectors = catalog.attachment(coverage.index, lambda: Vectors(catalog.account))
+        self._numbers: list[int] = coverage.selected.nonzero()[0].tolist()
+        self._cosines: Numbers = np.zeros(0)
+        self._look_up()
+
+    def _look_up(self) -> None:
+        entries = map(self._coverage.entries.__getitem__, self._numbers)
+        found, self._matrix = self._vectors.look_up(entries)
+        pairs = list(zip(self._numbers, found, strict=True))
+        self._files = {number: file for number, file in pairs if file}
+        self.missing = [number for number, file in pairs if not file]
+
+    @property
+    def has_room(self) -> bool:
+        return self._vectors.has_room
+
+    def build(self, numbers: Iterable[int], advance: Callable[[int], object] = bool) -> None:
+        """Embed these files in order. What was done is kept if this raises."""
+        try:
+            with holding(self._vectors.turn):
+                if self.has_room:
+                    self._embed_files(self._chunked(numbers), advance)
+                # Only now, because a file that has moved needs the vectors of its old self.
+                self._vectors.tidy(self._coverage.index.current_entries())
+        finally:
+            self._look_up()
+
+    def _chunked(self, numbers: Iterable[int]) -> Iterator[Chunked]:
+        paths = [self._coverage.path_of(number) for number in numbers]
+        for entry, text in self._coverage.load(paths):
+            if isinstance(text, str):
+                yield entry, list(chunks_of(text))
+
+    def _embed_files(self, files: Iterator[Chunked], advance: Callable[[int], object]) -> None:
+        unknown: dict[str, None] = {}
+        waiting: list[Chunked] = []
+
+        def flush() -> None:
+            if unknown:
+                in_time(partial(self._embed_chunks, list(unknown)))
+            for file in waiting:
+                self._vectors.add_file(*file)
+            advance(len(waiting))
+            unknown.clear()
+            waiting.clear()
+
+        for entry, chunks in files:
+            for _, chunk in chunks:
+                if not self._vectors.knows(chunk):
+                    unknown[chunk] = None
+                if len(unknown) == BATCH_CHUNKS:
+                    flush()
+                    if not self.has_room:
+                        return
+            waiting.append((entry, chunks))
+            if not unknown:
+                flush()
+        flush()
+
+    def _embed_chunks(self, chunks: list[str]) -> None:
+        self._vectors.add_chunks(chunks, embedded(self._embed, chunks))
+
+    def similarities(self, query: Numbers) -> Numbers:
+        """By file number, the cosine of the nearest chunk, or NaN if there is none."""
+        best = np.full(len(self._coverage.selected), np.nan)
+        rows = {number: file.rows for number, file in self._files.items() if len(file.rows)}
+        if rows:
+            self._cosines = self._matrix @ query
+            starts = np.cumsum([0, *map(len, rows.values())])[:-1]
+            cosines = self._cosines[np.concatenate(list(rows.values()))]
+            best[list(rows)] = np.maximum.reduceat(cosines, starts)
+        return best
+
+    def nearest_offset(self, number: int) -> int:
+        """Where the file's nearest chunk starts, after `similarities`."""
+        file = self._files.get(number)
+        if file is None or not len(file.rows) or not len(self._cosines):
+            return 0
+        return int(file.offsets[self._cosines[file.rows].argmax()])

@@ -1,0 +1,23 @@
+"""Finds the words that say what a file is about: its title, or else its first sentence."""
+
+import re
+
+HEAD_CHARACTERS = 2000
+MAX_TITLE_CHARACTERS = 200
+
+_DECLARED = (
+    re.compile(r"\A---\n(?:.*\n)*?title: *(.+)"),
+    re.compile(r"<title>([^<]+)", re.IGNORECASE),
+    re.compile(r"^(?:#{1,3}|=) +(.+)|^(?=.*\w)(.+)\n(?:===|---|\*\*\*|###|~~~)", re.MULTILINE),
+)
+_FIRST_SENTENCE = re.compile(r"\w.*?(?:[.!?](?:\s|$)|[。！？]|\n\n|$)", re.DOTALL)
+_CROSS_REFERENCE = re.compile(r":\w+:(?=`)")
+
+
+def title_of(text: str) -> str:
+    head = text[:HEAD_CHARACTERS]
+    for pattern in _DECLARED:
+        if found := pattern.search(head):
+            return _CROSS_REFERENCE.sub("", found[found.lastindex or 0])[:MAX_TITLE_CHARACTERS]
+    found = _FIRST_SENTENCE.search(head, 0, MAX_TITLE_CHARACTERS)
+    return found[0] if found else ""

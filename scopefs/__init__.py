@@ -19,6 +19,7 @@ from scopefs.tools import (
     tool,
 )
 from scopefs.tools.files import file_tools
+from scopefs.tools.files.vision import vision_tool
 from scopefs.vfs.changes import Change
 from scopefs.vfs.editing.edits import Edit
 from scopefs.vfs.errors import (
@@ -100,4 +101,5 @@ __all__ = [
     "plan_tool",
     "schema",
     "tool",
+    "vision_tool",
 ]

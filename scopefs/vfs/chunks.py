@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from scopefs.vfs.call import Raced, check_call
 from scopefs.vfs.errors import NotFound
+from scopefs.vfs.formats import Unreadable, size_refusal
 from scopefs.vfs.mounts import Found
 from scopefs.vfs.policy import MIB
 from scopefs.vfs.sightings import START, Position
@@ -37,6 +38,8 @@ class Chunks:
 
     def __init__(self, found: Found, file: FileInfo) -> None:
         """`found` holds the file's first `CHUNK_BYTES`."""
+        if refusal := size_refusal(found.key, file.size, found.mount.limits):
+            raise Unreadable(refusal)  # Its bytes are not the text that it stands for.
         self._mount = found.mount
         self._file = file
         whole = len(found.data) >= file.size

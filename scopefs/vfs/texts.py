@@ -8,8 +8,8 @@ from typing import NamedTuple
 from scopefs.vfs.batches import batches
 from scopefs.vfs.cache import Account
 from scopefs.vfs.call import check_call
-from scopefs.vfs.errors import Error, NotFound, NotText
-from scopefs.vfs.formats import readable_text
+from scopefs.vfs.errors import Error, NotFound, NotText, ToolFailed
+from scopefs.vfs.formats import UnreadableForNow, readable_text
 from scopefs.vfs.policy import Limits
 from scopefs.vfs.volume import Blob, FileInfo, Linked, Volume
 
@@ -60,14 +60,17 @@ class Texts:
                     continue
                 blob = next(fetched)
                 version = file.version if isinstance(blob, Error) else blob.info.version
-                yield version, self._take_in(blob, limits)
+                yield version, self.take_in(blob, limits)
 
-    def _take_in(self, blob: Blob | Error, limits: Limits) -> Loaded:
+    def take_in(self, blob: Blob | Error, limits: Limits, *, patient: bool = False) -> Loaded:
+        """The text of a file that has been fetched, which is kept from now on."""
         if isinstance(blob, Error):
             return NotFound() if isinstance(blob, Linked) else blob
         text: Loaded
         try:
-            text = readable_text(blob.info.path, blob.data, limits)
+            text = readable_text(blob.info.path, blob.data, limits, patient=patient)
+        except UnreadableForNow as error:
+            return ToolFailed(error.message)  # Not `NotText`, which an index would remember.
         except NotText as error:
             # A new one, because the traceback would keep the file's bytes alive.
             text = type(error)(error.message)

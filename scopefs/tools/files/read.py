@@ -5,9 +5,11 @@ from pydantic import Field
 from scopefs.tools.arguments import Arguments
 from scopefs.tools.files.wording import visibility
 from scopefs.tools.files.workspace import FileTool, Workspace
-from scopefs.tools.result import ToolResult
+from scopefs.tools.result import Image, ToolResult
+from scopefs.vfs.formats.notebooks import is_notebook
 from scopefs.vfs.pages import PAGE_LINES
-from scopefs.vfs.reading import Page
+from scopefs.vfs.reading import Page, Picture, read_file
+from scopefs.vfs.volume import Blob
 
 
 class ReadFile(Arguments):
@@ -20,7 +22,10 @@ class ReadFile(Arguments):
 def _read(workspace: Workspace, arguments: ReadFile) -> ToolResult:
     # Models that count from 0 can only mean the start.
     offset, column = arguments.offset or 1, arguments.column or 1
-    page = workspace.scope.read_page(arguments.path, offset, arguments.limit, column)
+    page = read_file(workspace.tree, arguments.path, (offset, column), arguments.limit)
+    if isinstance(page, Picture):
+        workspace.seen.wrote(page.key, Blob(page.file, page.data))
+        return _image(page)
     workspace.seen.page(page)
     content = {
         "path": page.file.path,
@@ -34,10 +39,28 @@ def _read(workspace: Workspace, arguments: ReadFile) -> ToolResult:
     return ToolResult(content, _shown(page))
 
 
+def _image(picture: Picture) -> ToolResult:
+    path, size = picture.file.path, picture.file.size
+    content = {
+        "path": path,
+        "content": "",
+        "content_type": picture.media_type,
+        "size": size,
+        "offset": 1,
+        "total_lines": 0,
+        "truncated": False,
+    }
+    text = f"[{path} is an image: {picture.media_type}, {size:,} bytes.]"
+    return ToolResult(content, text, images=(Image(picture.data, picture.media_type),))
+
+
 def _shown(page: Page) -> str:
     lines = [page.content or "[The file is empty.]"]
     if page.guessed_encoding:
         lines.insert(0, f"[Not UTF-8. Read as {page.guessed_encoding}, which is a guess.]")
+    if page.misnamed and page.content:
+        claim = "a valid notebook" if is_notebook(page.key) else "the document that its name says"
+        lines.insert(0, f"[This is not {claim}, so it is shown as plain text.]")
     if page.following and page.following[1] == 1:
         line = page.following[0]
         total = "" if page.total_lines is None else f" of {page.total_lines}"
@@ -48,6 +71,7 @@ def _shown(page: Page) -> str:
 def _describe(workspace: Workspace) -> str:
     return (
         "Read a file as numbered lines (number, tab, text), up to 2000 lines or 40 KiB a call. "
+        "Also reads PDF, Office files, notebooks and images. "
         f"Paths are relative, with / between folders.{visibility(workspace.tree)}"
     )
 

@@ -37,10 +37,10 @@ def _append(workspace: Workspace, arguments: WriteFile) -> Rewritten:
 
 
 def _replace(workspace: Workspace, arguments: WriteFile) -> Rewritten:
-    return contents.write(
+    return contents.write_text(
         workspace.tree,
         arguments.path,
-        arguments.content.encode(),
+        arguments.content,
         arguments.content_type,
         lambda found: found.file and workspace.seen.require_replaceable(found, found.file),
     )

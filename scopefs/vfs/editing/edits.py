@@ -1,8 +1,9 @@
 """Exact, literal replacements in a file's text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Protocol, TypeVar
 
 from scopefs.vfs.call import check_call
 from scopefs.vfs.editing.diffs import Region, composed
@@ -33,7 +34,26 @@ class Revision:
     regions: list[Region]
 
 
+class Revisable(Protocol):
+    @property
+    def data(self) -> bytes: ...
+    @property
+    def shown(self) -> str: ...
+
+
+D = TypeVar("D", bound=Revisable)
+
+
 def revise(draft: Draft, edits: Sequence[Edit], require_size: RequireSize) -> Revision:
+    return revise_by(_apply, draft, edits, require_size)
+
+
+def revise_by(
+    apply: Callable[[D, Edit, RequireSize], tuple[D, int, list[Region]]],
+    draft: D,
+    edits: Sequence[Edit],
+    require_size: RequireSize,
+) -> Revision:
     """Apply each edit to the result of the one before."""
     if not 0 < len(edits) <= MAX_EDITS:
         raise InvalidArguments(f"Give between 1 and {MAX_EDITS:,} edits.")
@@ -42,7 +62,7 @@ def revise(draft: Draft, edits: Sequence[Edit], require_size: RequireSize) -> Re
     for number, edit in enumerate(edits, 1):
         check_call()
         try:
-            draft, count, changed = _apply(draft, edit, require_size)
+            draft, count, changed = apply(draft, edit, require_size)
         except Error as error:
             if len(edits) == 1:
                 raise
@@ -53,17 +73,22 @@ def revise(draft: Draft, edits: Sequence[Edit], require_size: RequireSize) -> Re
     return Revision(draft.data, replacements, old_text, draft.shown, regions)
 
 
-def _apply(draft: Draft, edit: Edit, require_size: RequireSize) -> tuple[Draft, int, list[Region]]:
-    text, old, new = draft.shown, with_lf(edit.old_string), with_lf(edit.new_string)
+def strings_of(edit: Edit) -> tuple[str, str]:
+    old, new = with_lf(edit.old_string), with_lf(edit.new_string)
     if not old:
         raise InvalidArguments("old_string is empty. Give the text to replace.")
     if old == new:
         raise InvalidArguments("old_string and new_string are the same, so nothing would change.")
+    return old, new
+
+
+def _apply(draft: Draft, edit: Edit, require_size: RequireSize) -> tuple[Draft, int, list[Region]]:
+    text, (old, new) = draft.shown, strings_of(edit)
     first = text.find(old)
     if first == -1:
         raise NoMatch(explain_miss(text, old))
     if not edit.replace_all and text.find(old, first + 1) != -1:
-        raise _ambiguous(text, old)
+        raise ambiguous(text, _starts(text, old, 1))
     count = text.count(old, first) if edit.replace_all else 1
     if draft.is_plain:
         edited = draft.replaced_plainly(old, new, count, require_size)
@@ -90,8 +115,8 @@ def _regions(text: str, starts: list[int], count: int, length: int, growth: int)
     return regions
 
 
-def _ambiguous(text: str, old: str) -> AmbiguousMatch:
-    starts = list(islice(_starts(text, old, 1), LISTED_MATCHES + 1))
+def ambiguous(text: str, matches: Iterable[int]) -> AmbiguousMatch:
+    starts = list(islice(matches, LISTED_MATCHES + 1))
     lines = dict.fromkeys(str(text.count("\n", 0, start) + 1) for start in starts[:LISTED_MATCHES])
     count = len(starts) if len(starts) <= LISTED_MATCHES else f"over {LISTED_MATCHES}"
     return AmbiguousMatch(

@@ -8,3 +8,7 @@ class Unreadable(NotText):
 
     Unlike a binary file, it may well hold what was looked for, so grep names it as skipped.
     """
+
+
+class UnreadableForNow(Unreadable):
+    """The cause is not in the file's bytes, so it must not be remembered against that version."""

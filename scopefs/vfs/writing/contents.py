@@ -1,17 +1,20 @@
 """Gives a file new contents: write, append, edit, or any function of the old bytes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from posixpath import commonpath
 from typing import NamedTuple
 
 from scopefs.vfs.changes import Intent, Operation
 from scopefs.vfs.content_types import content_type_for, described
-from scopefs.vfs.editing.diffs import unified_diff
-from scopefs.vfs.editing.edits import Edit, Revision, revise
+from scopefs.vfs.editing.diffs import Region, unified_diff
+from scopefs.vfs.editing.edits import Edit, Revision, revise, revise_by
 from scopefs.vfs.editing.splicing import Draft
 from scopefs.vfs.errors import InvalidArguments, TooLarge
+from scopefs.vfs.formats.guards import require_no_document, require_valid_notebook
+from scopefs.vfs.formats.notebooks import is_notebook
+from scopefs.vfs.formats.notebooks.editing import Notebook, apply_to_cells
 from scopefs.vfs.mounts import Found, Mount
 from scopefs.vfs.paths import appearance, plain_folder_above
 from scopefs.vfs.policy import MIB
@@ -75,8 +78,12 @@ def rewrite(
     compute: Callable[[Found], Contents],
     *,
     read: bool,
+    as_text: bool = False,
 ) -> Rewritten:
-    """Store what `compute` makes of the present file. It runs again if that file changes."""
+    """Store what `compute` makes of the present file. It runs again if that file changes.
+
+    A change `as_text` comes from someone who sees files as text, and so cannot write a document.
+    """
     tidy = tree.tidy(path)
     mount = tree.writable_mount_of(tidy)
     length = max(mount.limits.max_file_bytes, SHRINKABLE_BYTES) if read else 0
@@ -86,6 +93,8 @@ def rewrite(
     def plan() -> Intent:
         nonlocal found, contents
         found = tree.find(tidy, length=length, writing=operation != "edit")
+        if as_text:
+            require_no_document(found)
         if read and found.file and found.file.size > length:
             raise TooLarge(f"{tidy} has {found.file.size:,} bytes, which is too many to change.")
         contents = compute(found)
@@ -115,6 +124,25 @@ def write(
     return rewrite(tree, path, "write", compute, read=False)
 
 
+def write_text(
+    tree: Tree,
+    path: PathLike,
+    text: str,
+    content_type: str | None = None,
+    check: Callable[[Found], object] | None = None,
+) -> Rewritten:
+    """A model's `write`: it replaces no document, and leaves no notebook invalid."""
+    data = as_bytes(text)
+
+    def guard(found: Found) -> None:
+        require_no_document(found)
+        require_valid_notebook(found, data)
+        if check:
+            check(found)
+
+    return write(tree, path, data, content_type, guard)
+
+
 def append(tree: Tree, path: PathLike, data: Data, content_type: str | None = None) -> Rewritten:
     """Text follows the file's encoding and line endings. Bytes are added as they are."""
     addition = as_bytes(data)
@@ -123,14 +151,17 @@ def append(tree: Tree, path: PathLike, data: Data, content_type: str | None = No
         keeps_type = found.file.content_type if found.file and not content_type else None
         kind = keeps_type or content_type_for(found.path, content_type)
         if isinstance(data, str):
-            draft = Draft.of(found.data, found.mount.limits.legacy_encoding)
-            return Contents(draft.appended(data), kind)
+            longer = Draft.of(found.data, found.mount.limits.legacy_encoding).appended(data)
+            require_valid_notebook(found, longer)
+            return Contents(longer, kind)
         return Contents(found.data + addition, kind)
 
-    return rewrite(tree, path, "append", compute, read=True)
+    return rewrite(tree, path, "append", compute, read=True, as_text=isinstance(data, str))
 
 
-def update(tree: Tree, path: PathLike, change: Callable[[Found], bytes]) -> Rewritten:
+def update(
+    tree: Tree, path: PathLike, change: Callable[[Found], bytes], *, as_text: bool = False
+) -> Rewritten:
     """Change the bytes of a file that exists."""
 
     def compute(found: Found) -> Contents:
@@ -138,7 +169,7 @@ def update(tree: Tree, path: PathLike, change: Callable[[Found], bytes]) -> Rewr
             raise tree.missing(found.path)
         return Contents(change(found), found.file.content_type)
 
-    return rewrite(tree, path, "edit", compute, read=True)
+    return rewrite(tree, path, "edit", compute, read=True, as_text=as_text)
 
 
 def edit(tree: Tree, path: PathLike, edits: Sequence[Edit]) -> Edited:
@@ -151,13 +182,25 @@ def edit(tree: Tree, path: PathLike, edits: Sequence[Edit]) -> Edited:
             if size > len(found.data):  # A file that is over the limit may shrink in steps.
                 found.mount.require_size(found.path, size)
 
+        if is_notebook(found.key) and (notebook := Notebook.of(found.data)):
+            revision = revise_by(apply_to_cells, notebook, edits, require_size)
+            return revision.data
         draft = Draft.of(found.data, found.mount.limits.legacy_encoding)
         revision = revise(draft, edits, require_size)
+        require_valid_notebook(found, revision.data)
+        if is_notebook(found.key) and (repaired := Notebook.of(revision.data)):
+            revision = _as_shown(revision, repaired.shown)
         return revision.data
 
-    key, before, after = update(tree, path, change)
+    key, before, after = update(tree, path, change, as_text=True)
     assert before is not None
     return Edited(key, before, after, revision)
+
+
+def _as_shown(revision: Revision, shown: str) -> Revision:
+    """A notebook that has been repaired reads as cells again, so all of its text is new."""
+    everything = Region(0, len(revision.old_text), 0, len(shown))
+    return replace(revision, new_text=shown, regions=[everything])
 
 
 def write_many(tree: Tree, files: Mapping[str, Data]) -> None:

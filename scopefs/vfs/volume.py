@@ -62,6 +62,16 @@ def require(expect: Expected, current: FileInfo | None) -> None:
         raise Conflict
 
 
+def half_moved(cause: Error) -> OutcomeUnknown:
+    """The error of a move that made its copy, and then failed."""
+    left = "both may exist" if isinstance(cause, OutcomeUnknown) else "both exist"
+    return OutcomeUnknown(
+        f"The file was copied to the destination, but removing the source failed, so {left}. "
+        f"Compare them, and delete the one that you do not want. The cause: {cause.message}",
+        detail=cause.detail,
+    )
+
+
 class Linked(NotAllowed):
     """A volume never follows a link. It raises this, and `Scope` judges where the link leads."""
 
@@ -177,11 +187,7 @@ class Volume(ABC):
         except NotFound:
             pass  # Someone else removed the source, so the copy is all that is left.
         except Error as error:
-            raise OutcomeUnknown(
-                "The file was copied to the destination, but removing the source failed, so both "
-                "may exist. Compare them, and delete the one that you do not want.",
-                detail=str(error),
-            ) from error
+            raise half_moved(error) from error
         return copy
 
     def ensure_room(self, path: str) -> None:

@@ -23,7 +23,7 @@ Loaded = str | Error
 
 class _Entry(NamedTuple):
     version: str
-    legacy_encoding: str | None
+    encoding: str | None
     text: Loaded
     weight: int
 
@@ -37,7 +37,7 @@ class Texts:
 
     def cached(self, file: FileInfo, limits: Limits) -> Loaded | None:
         entry = self._entries.get(file.path)
-        if entry and entry[:2] == (file.version, limits.legacy_encoding):
+        if entry and entry.version == file.version and entry.encoding == limits.legacy_encoding:
             return entry.text
         return None
 
@@ -74,7 +74,7 @@ class Texts:
         except NotText as error:
             # A new one, because the traceback would keep the file's bytes alive.
             text = type(error)(error.message)
-        entry = _Entry(blob.info.version, limits.legacy_encoding, text, _weight(text))
+        entry = _Entry(blob.info.version, limits.legacy_encoding, text, weight_of(text))
         with self._lock:
             self._drop(blob.info.path)
             if self._account.reserve(entry.weight):
@@ -91,7 +91,7 @@ class Texts:
             self._account.charge(-entry.weight)
 
 
-def _weight(text: Loaded) -> int:
+def weight_of(text: Loaded) -> int:
     if isinstance(text, Error):
         return ENTRY_BYTES
     # The regular expression engine makes Python keep a UTF-8 copy of text that is not ASCII.

@@ -42,6 +42,11 @@ def one_of(characters: str, *, any_case: bool) -> Fragment:
     return Fragment(source, source, source)
 
 
+def word_character() -> Fragment:
+    """Unicode's list of letters takes far longer to compile than most searches take to run."""
+    return Fragment(r"\w", r"[^\x00-/:-@\[-\^`{-\x7f]", r"\w")
+
+
 def sequence(parts: Sequence[Fragment]) -> Fragment:
     if len(parts) == 1:
         return parts[0]

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import compress
 from typing import NamedTuple
 
 from scopefs.vfs.grep.matcher import Matcher
@@ -23,8 +22,7 @@ def matching_lines(pieces: Iterable[Piece], matcher: Matcher) -> Iterator[tuple[
         if verdict:
             yield first, text
         elif verdict is None and matcher.may_match(text):
-            lines = text.split("\n")
-            yield from compress(enumerate(lines, first), map(matcher.matches, lines))
+            yield from matcher.matching(text.split("\n"), first)
 
 
 def matches_in(

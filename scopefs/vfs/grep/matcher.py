@@ -5,9 +5,10 @@ text matches. The `regex` module has the last word on look-around and back-refer
 """
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import compress
 
 import regex
 from pydantic_core import SchemaError, SchemaValidator, core_schema
@@ -21,6 +22,8 @@ BACKTRACKING_SECONDS = 10.0
 BACKTRACKING_SHARE = 0.9
 """Of the time left, so that what was found can still be handed over."""
 HIGHLIGHT_SECONDS = 0.01
+SURELY_COMPILED_SIZE = 100
+"""A pattern that expands to no more than this is within the linear engine's own limit."""
 
 Span = tuple[int, int]
 Test = Callable[[str], bool]
@@ -34,15 +37,23 @@ class Matcher:
             pattern, case_insensitive=case_insensitive, literal=literal
         )
         self.needs = self._whole.needs
-        self._linear = _linear(self._whole.linear)
-        same = self._whole.loose == self._whole.linear
-        self.may_match: Test = self._linear if same else _linear(self._whole.loose)
+        self.may_match = _linear(self._whole.loose)
         """False only if none of a text's lines matches."""
-        self.matches: Test = self._linear
-        """Whether one line matches."""
+        self._is_exact = self._whole.loose == self._whole.linear and not self._backtracks
+        # A pattern is refused whether or not a line gets far enough to need these.
         if self._backtracks:
-            self._expression  # noqa: B018  A bad pattern fails even where no line reaches it.
-            self.matches = lambda line: self._linear(line) and self.find(line) is not None
+            _ = self._expression
+        if self._whole.size > SURELY_COMPILED_SIZE:
+            _ = self._unicode
+
+    def matching(self, lines: list[str], first: int) -> Iterator[tuple[int, str]]:
+        """The lines that match, each with its number."""
+        likely = compress(enumerate(lines, first), map(self.may_match, lines))
+        return likely if self._is_exact else (found for found in likely if self._matches(found[1]))
+
+    def _matches(self, line: str) -> bool:
+        linear = self._ascii if line.isascii() else self._unicode
+        return linear(line) and (not self._backtracks or self.find(line) is not None)
 
     def find(self, text: str, *, starts_line: bool = True, ends_line: bool = True) -> Span | None:
         """Where the first match is. Of a part of a line, the outer characters are only context."""
@@ -73,6 +84,15 @@ class Matcher:
             return None
         end = _least(lambda end: holds_match(1, end), len(framed) - 1)
         return end - _least(lambda length: holds_match(end - length, end), end - 1), end
+
+    @cached_property
+    def _ascii(self) -> Test:
+        """Quick to compile, and exact for text that is all ASCII."""
+        return _linear(self._whole.linear.replace(r"\w", "[[:word:]]"))
+
+    @cached_property
+    def _unicode(self) -> Test:
+        return _linear(self._whole.linear)
 
     @cached_property
     def _inside(self) -> Test:

@@ -122,6 +122,8 @@ class _Parser(Reader):
             return fragments.back_reference(group, any_case=any_case)
         if self.skip("."):
             return fragments.one_of(".", any_case=False)
+        if "u" in self.flags and self.skip(r"\w"):
+            return fragments.word_character()
         if characters := read_class(self) if self.skip("[") else self.named_class():
             return fragments.one_of(characters, any_case=any_case)
         if (quoted := self.quoted()) is not None:

@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from heapq import merge
 from itertools import pairwise
-from typing import NamedTuple
 
 from scopefs.vfs.call import Raced
 from scopefs.vfs.chunks import CHUNK_BYTES, Chunks
@@ -11,6 +11,7 @@ from scopefs.vfs.errors import Cancelled, Error, NotFound, NotText, Timeout
 from scopefs.vfs.formats import size_limit
 from scopefs.vfs.globs import PathFilter
 from scopefs.vfs.grep.allowance import Allowance, Paused
+from scopefs.vfs.grep.corpus import FILE_EFFORT, Corpus, cached_text, corpus_of
 from scopefs.vfs.grep.matcher import Matcher
 from scopefs.vfs.grep.pieces import STRIDE_LENGTH, Piece, cut_chunks, cut_where_needed
 from scopefs.vfs.mounts import Found, Part
@@ -30,9 +31,8 @@ class Skipped(Exception):
     """Raised by a file's pieces. It says in a few words why the file cannot be searched."""
 
 
-class Candidate(NamedTuple):
-    path: str
-    pieces: Iterable[Piece]
+Candidate = tuple[str, Iterable[Piece]]
+"""A file's path and text."""
 
 
 class Walk:
@@ -50,7 +50,7 @@ class Walk:
         for low, high in self._stretches(wanted.folder, named):
             if named and named.file and low == named.path:
                 self._allowance.check((low, 0))
-                yield Candidate(low, self._named(named, named.file))
+                yield low, self._named(named, named.file)
             elif not (named and wanted.is_one_path):
                 mount = self._tree.mount_of(low)
                 if mount.window.at not in parts:
@@ -68,24 +68,42 @@ class Walk:
         return pairwise(sorted({max(edge, start) for edge in edges}))
 
     def _listed(self, part: Part, wanted: PathFilter, low: str, high: str) -> Iterator[Candidate]:
-        paths = part.view.paths
-        paths = wanted.select(paths[bisect_left(paths, low) : bisect_left(paths, high)])
-        fetcher = _Fetcher(part, paths, self._allowance)
-        for path in self._not_ruled_out(part, paths):
-            self._allowance.check((path, 0))
-            yield Candidate(path, self._pieces(fetcher.text_of(path)))
+        corpus = corpus_of(part)
+        corpus.review(part)
+        index = corpus.index
+        if index is None:
+            paths = wanted.select(_between(part.view.paths, low, high))
+            return self._plain(part, corpus, paths, ())
+        _, outdated, remaining = index.remainder(part.view)
+        paths = wanted.select(_between(remaining, low, high))
+        among = None
+        if not wanted.everything:
+            among = set(wanted.select(_between(part.view.paths, low, high)))
+        indexed = (
+            (path, index.pieces_of(path) if self._context else pieces)
+            for path, pieces in index.search(self._matcher, low, high, among)
+            if path not in outdated
+        )
+        return self._plain(part, corpus, paths, indexed)
 
-    def _not_ruled_out(self, part: Part, paths: Iterable[str]) -> Iterator[str]:
+    def _plain(
+        self, part: Part, corpus: Corpus, paths: Sequence[str], indexed: Iterable[Candidate]
+    ) -> Iterator[Candidate]:
+        """The files at `paths`, in order among those that an index has given."""
+        fetcher = _Fetcher(part, paths, self._allowance)
+        plain = ((path, None) for path in self._not_ruled_out(part, corpus, paths))
+        for path, pieces in merge(indexed, plain) if paths else indexed:
+            self._allowance.check((path, 0))
+            yield path, self._pieces(fetcher.text_of(path)) if pieces is None else pieces
+
+    def _not_ruled_out(self, part: Part, corpus: Corpus, paths: Iterable[str]) -> Iterator[str]:
         """Drops cached files that hold no match, but lets one by now and then to check the time."""
-        files, limits = part.view.files, part.mount.limits
-        cached, may_match = part.catalog.texts.cached, self._matcher.may_match
         unchecked = 0
         for path in paths:
-            file = files[path]
-            text = cached(file, limits)
-            if isinstance(text, str) and file.size <= size_limit(file.path, limits):
+            if (text := cached_text(part, path)) is not None:
+                corpus.effort += len(text) + FILE_EFFORT
                 unchecked += len(text)
-                if unchecked < STRIDE_LENGTH and not may_match(text):
+                if unchecked < STRIDE_LENGTH and not self._matcher.may_match(text):
                     continue
             unchecked = 0
             yield path
@@ -170,6 +188,10 @@ def _pass_over(error: Error) -> None:
         raise error
     if type(error) is not NotText and not isinstance(error, NotFound):
         raise Skipped(UNREADABLE)
+
+
+def _between(paths: list[str], low: str, high: str) -> list[str]:
+    return paths[bisect_left(paths, low) : bisect_left(paths, high)]
 
 
 def _range_of(prefix: str) -> tuple[str, str]:

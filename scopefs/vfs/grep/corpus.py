@@ -1,0 +1,106 @@
+"""Decides when the files that a scope greps are worth an index, and keeps it within the budget."""
+
+import threading
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
+
+from scopefs.vfs.cache import Account
+from scopefs.vfs.call import time_left
+from scopefs.vfs.formats import size_limit
+from scopefs.vfs.mounts import Part
+
+if TYPE_CHECKING:
+    from scopefs.vfs.grep.index import Index
+
+FILE_EFFORT = 4000
+"""Effort is counted in characters scanned. Getting to a file takes as long as this many."""
+LEAST_EFFORT = 1 << 20
+"""Less than this is scanned in about the time that asking an index takes."""
+OUTDATED_SHARE = 1 / 8
+ROOM_PER_CHARACTER = 3
+"""An index takes about half of this. The rest is left for text and for search."""
+BUILDING_SECONDS = 3.0
+MAX_CORPORA = 32
+
+
+class Corpus:
+    def __init__(self, account: Account) -> None:
+        self.index: Index | None = None
+        self.effort = 0
+        """What plain searches of cached text have cost since an index was last considered."""
+        self._account = account
+        self._next_review = LEAST_EFFORT
+        self._indexed_effort = 0
+        self._dropped = False
+        self._lock = threading.Lock()
+
+    def review(self, part: Part, *, eager: bool = False) -> None:
+        """Build an index once the cached text has been searched through without one."""
+        due = eager or self.effort >= self._next_review
+        if due and time_left(BUILDING_SECONDS) == BUILDING_SECONDS and self._lock.acquire(False):
+            try:
+                self._review(part, eager)
+            finally:
+                self._lock.release()
+
+    def drop(self) -> None:
+        with self._lock:
+            self._dropped = True
+            self._replace(None)
+
+    def _review(self, part: Part, eager: bool) -> None:
+        paths = self.index.remainder(part.view).paths if self.index else part.view.paths
+        saving = _effort(_cached_texts(part, paths))
+        if saving < max(LEAST_EFFORT, self._indexed_effort * OUTDATED_SHARE) or self._dropped:
+            self.effort = 0
+        elif self.effort < saving and not eager:
+            self._next_review = saving
+        else:
+            self.effort = 0
+            self._build(part)
+
+    def _build(self, part: Part) -> None:
+        from scopefs.vfs.grep.index import Index  # Importing numpy would slow the first grep.
+
+        self._replace(None)
+        texts = _cached_texts(part, part.view.paths)
+        if _effort(texts) * ROOM_PER_CHARACTER <= self._account.room:
+            self._replace(Index(part.view, texts))
+        self._indexed_effort = _effort(texts) if self.index else 0
+
+    def _replace(self, index: "Index | None") -> None:
+        self._account.charge(-self.index.weight if self.index else 0)
+        self.index = index if index and self._account.reserve(index.weight) else None
+
+
+def corpus_of(part: Part) -> Corpus:
+    """Scopes that see the same text under the same paths share one."""
+    mount, catalog, _ = part
+    limits = mount.limits
+    sizes = limits.max_file_bytes, limits.max_document_bytes
+    key = mount.window, limits.respect_gitignore, limits.legacy_encoding, sizes
+    corpora: dict[Hashable, Corpus] = catalog.attachment(Corpus, dict)
+    if corpus := corpora.get(key):
+        return corpus
+    for oldest in list(corpora)[: 1 - MAX_CORPORA]:
+        if dropped := corpora.pop(oldest, None):
+            dropped.drop()
+    return corpora.setdefault(key, Corpus(catalog.account))
+
+
+def cached_text(part: Part, path: str) -> str | None:
+    """The file's text, if it is at hand and the scope may search it."""
+    mount, catalog, view = part
+    file = view.files[path]
+    text = catalog.texts.cached(file, mount.limits)
+    if isinstance(text, str) and file.size <= size_limit(file.path, mount.limits):
+        return text
+    return None
+
+
+def _cached_texts(part: Part, paths: Iterable[str]) -> dict[str, str]:
+    return {path: text for path in paths if (text := cached_text(part, path)) is not None}
+
+
+def _effort(texts: dict[str, str]) -> int:
+    return sum(map(len, texts.values())) + len(texts) * FILE_EFFORT

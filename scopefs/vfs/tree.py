@@ -84,6 +84,10 @@ class Tree:
     def has_folder(self, folder: str) -> bool:
         return any(part.view.has_folder(folder) for part in self.parts(folder))
 
+    def shows_file(self, path: str) -> bool:
+        window = self.mount_of(path).window
+        return window.shows_file(window.key_of(path))
+
     def shows_folder(self, folder: str) -> bool:
         window = self.mount_of(as_prefix(folder)).window
         return window.shows_folder(window.folder_key_of(folder))
@@ -126,9 +130,8 @@ class Tree:
 
     def empty_folder(self, folder: str) -> Error:
         """Why a path that is allowed as a folder holds nothing."""
-        mount = self.mount_of(folder)
         # With limits on extensions, only a name that has one was meant as a file.
-        as_file = "." in name_of(folder) or mount.window.shows_file(mount.window.key_of(folder))
+        as_file = "." in name_of(folder) or self.shows_file(folder)
         if as_file and self.find(folder).file:
             return PathConflict(f"{folder} is a file, not a folder. Read it instead.")
         return NotFound(f"{folder} does not exist.")

@@ -27,6 +27,8 @@ from tests.programs import require_program
 
 ACCESS_KEY = "test-access-key"
 SECRET_KEY = "test-secret-key"
+READER_KEY = "test-reader-key"
+"""On SeaweedFS, an access key that may only read and list."""
 BUCKET = "test-bucket"
 START_SECONDS = 90
 
@@ -162,12 +164,16 @@ class MinIO(S3Server):
 
 class SeaweedFS(S3Server):
     def command(self):
-        identity = {
-            "name": "test",
-            "credentials": [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}],
-            "actions": ["Admin", "Read", "Write", "List"],
-        }
-        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        rights = {ACCESS_KEY: ["Admin", "Read", "Write", "List"], READER_KEY: ["Read", "List"]}
+        identities = [
+            {
+                "name": key,
+                "credentials": [{"accessKey": key, "secretKey": SECRET_KEY}],
+                "actions": actions,
+            }
+            for key, actions in rights.items()
+        ]
+        (self.folder / "s3.json").write_text(json.dumps({"identities": identities}))
         services = ("master", "volume", "filer")
         ports = ["s3.port.grpc", *(f"{s}.{p}" for s in services for p in ("port", "port.grpc"))]
         return [

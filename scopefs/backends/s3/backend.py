@@ -11,7 +11,7 @@ from scopefs.backends.s3.writer import Writer
 from scopefs.vfs.paths import RESERVED_PREFIX, as_prefix
 from scopefs.vfs.volume import Backend, Expect, Volume
 
-_URL = re.compile(r"s3a?://([\w.-]+)(?:/(.*))?", re.IGNORECASE | re.ASCII)
+_URL = re.compile(r"s3://([\w.-]+)(?:/(.*))?", re.IGNORECASE | re.ASCII)
 _TENANT = re.compile(r"(?:[a-z0-9_-]|%[0-9A-F]{2})+")
 
 

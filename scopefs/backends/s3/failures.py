@@ -6,7 +6,7 @@ from http import HTTPStatus
 from scopefs.vfs.errors import Error, InvalidPath, StorageError
 
 _BUSY = {HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE}
-_NO_SPACE = {"XMinioStorageFull", "XMinioAdminBucketQuotaExceeded", "QuotaExceeded"}
+_NO_SPACE = {"XMinioAdminBucketQuotaExceeded", "QuotaExceeded"}
 _BAD_NAME = {"KeyTooLongError", "XMinioInvalidObjectName"}
 _SEND_AGAIN = {"RequestTimeout", "ConditionalRequestConflict", "OperationAborted"}
 
@@ -40,9 +40,13 @@ class Failure(Exception):
         return self.status == HTTPStatus.NOT_IMPLEMENTED
 
     @property
+    def full(self) -> bool:
+        return self.status == HTTPStatus.INSUFFICIENT_STORAGE or self.code in _NO_SPACE
+
+    @property
     def passing(self) -> bool:
         """Worth another try."""
-        if self.unsupported or self.code in _NO_SPACE:
+        if self.unsupported or self.full:
             return False
         return self.cut or self.status >= 500 or self.status in _BUSY or self.code in _SEND_AGAIN
 
@@ -66,7 +70,7 @@ class Failure(Exception):
     def _cause(self) -> str:
         if self.code == "NoSuchBucket":
             return "The place where the files are stored does not exist."
-        if self.code in _NO_SPACE:
+        if self.full:
             return "Storage is full."
         if self.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             return "Storage refused permission."

@@ -7,11 +7,11 @@ code that knows what a request means decides whether to send it again.
 
 from collections.abc import Mapping
 from datetime import datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import s3fs
 from aiobotocore.httpsession import AIOHTTPSession
+from botocore.utils import parse_timestamp
 
 CONNECTIONS = 32
 
@@ -51,5 +51,5 @@ async def disconnect(filesystem: Any) -> None:
 
 
 def _parse_time(text: str) -> datetime:
-    """S3 uses two formats. botocore's parser tries many, which is most of a listing's cost."""
-    return datetime.fromisoformat(text) if text[:1].isdigit() else parsedate_to_datetime(text)
+    """botocore's parser tries many formats, which is most of a listing's cost."""
+    return datetime.fromisoformat(text) if text.endswith("Z") else parse_timestamp(text)

@@ -10,7 +10,7 @@ from scopefs.backends.s3.failures import Failure
 from scopefs.backends.s3.objects import Reply, fits, info_of
 from scopefs.backends.s3.writer import Writer
 from scopefs.vfs.call import check_call
-from scopefs.vfs.errors import Conflict, Error, NotFound, OutcomeUnknown, PathConflict
+from scopefs.vfs.errors import Conflict, Error, NotFound, PathConflict
 from scopefs.vfs.paths import ancestors, as_prefix, is_tidy
 from scopefs.vfs.volume import (
     Blob,
@@ -22,16 +22,19 @@ from scopefs.vfs.volume import (
     Skip,
     Step,
     Volume,
+    half_moved,
     require,
 )
 
 PAGE_KEYS = 1000
+PEEK_KEYS = 8
+"""More than one, because MinIO and SeaweedFS end a one-key listing at the folder's own marker."""
 
 
 async def pages(
-    client: Client, prefix: str, *, first_page_keys: int = PAGE_KEYS, **parameters: str
+    client: Client, prefix: str, *, first_page_keys: int | None = None, **parameters: str
 ) -> AsyncIterator[Reply]:
-    keys = first_page_keys
+    keys = first_page_keys or PAGE_KEYS
     while fits(prefix):
         check_call()
         page = await client.request("list_objects_v2", Prefix=prefix, MaxKeys=keys, **parameters)
@@ -86,7 +89,8 @@ class S3Volume(Volume):
             raise PathConflict
 
     async def holds_files(self, folder: str = "") -> bool:
-        async for page in pages(self._client, self._prefix + as_prefix(folder), first_page_keys=1):
+        prefix = self._prefix + as_prefix(folder)
+        async for page in pages(self._client, prefix, first_page_keys=PEEK_KEYS):
             if any(is_tidy(file.path) for file in self._entries_of(page)):
                 return True
         return False
@@ -131,6 +135,8 @@ class S3Volume(Volume):
             if failure.status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 return None
             raise
+        if not version_of(reply):
+            raise NotFound  # SeaweedFS serves a folder as an empty object with an empty ETag.
         data = reply["Body"]
         if "ContentRange" in reply:
             return Blob(info_of(path, reply), data)
@@ -172,9 +178,7 @@ class S3Volume(Volume):
                 )
         except NotFound:
             return copy  # Someone else removed the source, so the copy may be all that is left.
-        except (Failure, Error) as error:
-            raise OutcomeUnknown(
-                "The file was copied to the destination, but removing the source failed, so both "
-                "may exist. Compare them, and delete the one that you do not want.",
-                detail=str(error),
-            ) from None
+        except Failure as failure:
+            raise half_moved(self._client.error_for(failure)) from None
+        except Error as error:
+            raise half_moved(error) from None

@@ -1,0 +1,62 @@
+import pytest
+
+import scopefs
+from tests.backends.s3.proxy import Proxy
+from tests.servers.s3 import BUCKET
+
+
+class Objects:
+    """What another program sees and does under a prefix."""
+
+    def __init__(self, server, url):
+        self.client = server.client
+        self.prefix = url.removeprefix(f"s3://{BUCKET}/") + "/"
+
+    def put(self, key, data=b"", **parameters):
+        self.client.put_object(Bucket=BUCKET, Key=self.prefix + key, Body=data, **parameters)
+
+    def get(self, key):
+        return self.client.get_object(Bucket=BUCKET, Key=self.prefix + key)["Body"].read()
+
+    def delete(self, key):
+        self.client.delete_object(Bucket=BUCKET, Key=self.prefix + key)
+
+    def keys(self):
+        listing = self.client.list_objects_v2(Bucket=BUCKET, Prefix=self.prefix)
+        return sorted(each["Key"][len(self.prefix) :] for each in listing.get("Contents", ()))
+
+
+@pytest.fixture
+def server(request):
+    """moto, unless the test is parametrized indirectly with another server's name."""
+    return request.getfixturevalue(f"{getattr(request, 'param', 'moto')}_server")
+
+
+@pytest.fixture
+def url(server, monkeypatch):
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+    return server.new_url()
+
+
+@pytest.fixture
+def objects(server, url):
+    return Objects(server, url)
+
+
+@pytest.fixture
+def proxy(server):
+    with Proxy(server.port) as running:
+        yield running
+
+
+@pytest.fixture
+def store(url):
+    with scopefs.open_store(url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def proxied_store(url, proxy):
+    with scopefs.open_store(url, storage_options={"endpoint_url": proxy.endpoint}) as opened:
+        yield opened

@@ -1,4 +1,4 @@
-"""The waiter for async dispatch: async work runs on the caller's loop, and sync work on the pool."""
+"""The waiter for async dispatch: async work runs on the caller's loop, sync work on the pool."""
 
 import asyncio
 import inspect

@@ -22,7 +22,8 @@ def group_calls(
     if strategy == "auto":
         groups: list[Sequence[ToolCall]] = []
         for reading, neighbours in groupby(calls, only_reads):
-            groups += [list(neighbours)] if reading else [[call] for call in neighbours]
+            run = list(neighbours)
+            groups += [run] if reading else [[call] for call in run]
         return groups
     size = {"sequential": 1, "parallel": len(calls) or 1}.get(str(strategy), strategy)
     if type(size) is not int or size < 1:

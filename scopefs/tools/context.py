@@ -37,10 +37,11 @@ class ToolContext:
 
     def replace(self, **changes: Any) -> "ToolContext":
         """Like `dataclasses.replace`, at a cost that every call can bear."""
-        if not changes.keys() <= self.__dict__.keys():
+        fields = self.__dict__ | changes
+        if len(fields) != len(self.__dict__):
             raise TypeError(f"ToolContext has no {sorted(changes.keys() - self.__dict__.keys())}")
         changed = object.__new__(type(self))
-        changed.__dict__.update(self.__dict__, **changes)
+        object.__setattr__(changed, "__dict__", fields)
         return changed
 
     def progress(self, text: str) -> None:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from scopefs.tools.context import ToolContext
 from scopefs.tools.result import ToolCall, ToolResult
 from scopefs.tools.waiting import Waiter
+from scopefs.vfs.call import Call
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class Reporter:
     def _emit(self, kind: Literal["start", "progress", "update", "end"], **fields: Any) -> None:
         seconds = 0.0 if self._started_at is None else time.monotonic() - self._started_at
         event = Event(kind, self._call, self._context, seconds=seconds, **fields)
-        with self._lock:
+        with self._lock, Call():  # An observer's own use of a scope is no part of the call.
             if self._ended:  # A tool that was given up on may still be reporting.
                 return
             self._ended = kind == "end"
@@ -75,6 +76,7 @@ class Reporter:
 
 async def _delivered(outcome: Awaitable[object]) -> None:
     try:
-        await outcome
+        with Call():
+            await outcome
     except Exception:
         logger.exception("An observer failed")

@@ -82,7 +82,7 @@ class _Dispatch:
             if found.max_result_bytes != "registry":
                 cap = found.max_result_bytes
         # Only now, so that what an after-hook masks is neither logged nor spilled.
-        if isinstance(result.error, ToolCrashed | StorageError):
+        if result.error and isinstance(result.error, ToolCrashed | StorageError):
             error = result.error
             logger.error("%s failed: %s", self.call.name, error, exc_info=error.__cause__)
         if cap is not None and len(result.text) > cap // 4 and len(result.text.encode()) > cap:

@@ -11,6 +11,8 @@ from scopefs.vfs.errors import Error
 
 RawArguments = str | Mapping[str, Any] | None
 
+_PLAIN = {str, int, bool, type(None)}
+
 to_json_text = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -54,20 +56,21 @@ class ToolResult:
         call_id: str | None = None,
         truncated: bool = False,
     ) -> None:
-        if type(content) is not str:
+        if type(content) not in _PLAIN:
             content = to_jsonable_python(content, inf_nan_mode="null")
         if text is None:
             text = content if isinstance(content, str) else to_json_text(content)
-        self.__dict__.update(
-            content=content,
-            text=text,
-            details=details,
-            images=tuple(images),
-            error=error,
-            tool_name=tool_name,
-            call_id=call_id,
-            truncated=truncated,
-        )
+        fields = {
+            "content": content,
+            "text": text,
+            "details": details,
+            "images": tuple(images),
+            "error": error,
+            "tool_name": tool_name,
+            "call_id": call_id,
+            "truncated": truncated,
+        }
+        object.__setattr__(self, "__dict__", fields)
 
     @classmethod
     def failure(cls, error: Error, *, details: Any = None) -> "ToolResult":
@@ -81,12 +84,13 @@ class ToolResult:
 
     def replace(self, **changes: Any) -> "ToolResult":
         """A copy with other fields. New content brings its own text, unless that is given too."""
-        if not changes.keys() <= self.__dict__.keys():
+        fields = self.__dict__ | changes
+        if len(fields) != len(self.__dict__):
             raise TypeError(f"ToolResult has no {sorted(changes.keys() - self.__dict__.keys())}")
         if "content" in changes:
-            return ToolResult(**{**self.__dict__, "text": None, **changes})
+            return ToolResult(**{**fields, "text": changes.get("text")})
         changed = object.__new__(type(self))
-        changed.__dict__.update(self.__dict__, **changes)
+        object.__setattr__(changed, "__dict__", fields)
         return changed
 
     def _repr_html_(self) -> str:

@@ -39,6 +39,8 @@ def caller(typed: Callable[..., Any], function: Callable[..., Any]) -> Function:
     def call(arguments: BaseModel, context: ToolContext) -> Any:
         values = arguments.__dict__
         keywords = {name: values.get(field, context) for name, field in sources}
+        if not positional:
+            return function(**keywords)
         leading = [keywords.pop(name) for name in positional]
         return function(*leading, **keywords)
 

@@ -1,4 +1,4 @@
-"""Tools that change between runs, such as another server's. A source is a function that lists them."""
+"""Tools that change between runs, such as another server's, from functions that list them."""
 
 import inspect
 import logging

@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from functools import partial
-from types import CoroutineType
 from typing import Any, Protocol, TypeVar
 
 from scopefs.tools.context import ToolContext
@@ -102,7 +101,7 @@ class Blocking:
             return _on_loop(partial(call.perform_async, work), call)
         else:
             value = _on_worker(partial(call.perform, work), call)
-        if type(value) is CoroutineType or hasattr(type(value), "__await__"):
+        if hasattr(value, "__await__") and inspect.isawaitable(value):
             return _on_loop(partial(call.perform_async, lambda: value), call)
         return value
 

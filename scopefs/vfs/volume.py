@@ -220,6 +220,8 @@ class Backend(ABC):
     """Whether a call can block past `time_left`, so that tools must wait on another thread."""
     writable: bool = True
     """False makes every scope read-only."""
+    disk_path: str | None = None
+    """Where on this machine the files are kept, so that no sandbox is shown that place."""
     searcher: Searcher | None = None
     """Replaces the built-in search, unless the store is given a searcher of its own."""
 

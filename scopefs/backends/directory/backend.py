@@ -34,7 +34,7 @@ class DirectoryBackend(Backend):
             )
         if create:
             os.makedirs(root, exist_ok=True)
-        self.root = os.path.realpath(root)
+        self.root = self.disk_path = os.path.realpath(root)
         self.may_hang = not is_local(self.root)
 
     def files(self, tenant: str) -> Volume:

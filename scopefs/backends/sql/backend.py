@@ -25,6 +25,7 @@ class SqlBackend(Backend):
     ) -> None:
         driver = driver_for(location)
         self.may_hang = driver.may_hang
+        self.disk_path = driver.disk_path
         self._database = Database(driver, driver.statements(table_prefix, schema))
 
     def files(self, tenant: str) -> Volume:

@@ -17,6 +17,7 @@ MAX_SESSIONS = 10
 
 class Driver(ABC):
     may_hang: bool
+    disk_path: str | None = None
     errors: tuple[type[Exception], ...]
     """What its sessions raise when the database fails."""
     secrets: Sequence[str] = ()

@@ -110,6 +110,7 @@ class _FileDriver(_SqliteDriver):
         (self._name,), self._options = SqliteStatements.dialect.create_connect_args(url)
         is_uri = self._options.get("uri")
         self._path = Path(unquote(urlsplit(self._name).path) if is_uri else self._name)
+        self.disk_path = str(self._path.absolute())
 
     def _open(self, deadline: float) -> Session:
         if self._engine is None:

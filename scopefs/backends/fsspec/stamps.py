@@ -1,4 +1,4 @@
-"""Reads a file's time and version out of a driver's record, which each driver spells its own way."""
+"""Finds the time and version of a file in a record, which each driver spells its own way."""
 
 import time
 from collections.abc import Mapping

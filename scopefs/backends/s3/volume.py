@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from scopefs.backends.s3.client import Client
 from scopefs.backends.s3.failures import Failure
-from scopefs.backends.s3.objects import Reply, fits, info_of
+from scopefs.backends.s3.objects import Reply, fits, info_of, version_of
 from scopefs.backends.s3.writer import Writer
 from scopefs.vfs.call import check_call
 from scopefs.vfs.errors import Conflict, Error, NotFound, PathConflict

@@ -19,7 +19,9 @@ from scopefs.tools import (
     tool,
 )
 from scopefs.tools.files import file_tools
+from scopefs.tools.files.undo import undo_tool
 from scopefs.tools.files.vision import vision_tool
+from scopefs.transfer import copy_tenant, export_files, import_files
 from scopefs.vfs.changes import Change
 from scopefs.vfs.editing.edits import Edit
 from scopefs.vfs.errors import (
@@ -41,9 +43,9 @@ from scopefs.vfs.errors import (
     ReadOnly,
     StorageError,
     Timeout,
+    TooLarge,
     ToolCrashed,
     ToolFailed,
-    TooLarge,
     UnknownTool,
     UnsupportedFormat,
 )
@@ -95,11 +97,15 @@ __all__ = [
     "ToolResult",
     "UnknownTool",
     "UnsupportedFormat",
+    "copy_tenant",
+    "export_files",
     "file_tools",
+    "import_files",
     "open_folder",
     "open_store",
     "plan_tool",
     "schema",
     "tool",
+    "undo_tool",
     "vision_tool",
 ]

@@ -1,12 +1,13 @@
 """A change to one file: as it is intended, and as listeners hear of it once it has landed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from scopefs.vfs.volume import FileInfo, Step, Volume
+from scopefs.vfs.errors import Error, OutcomeUnknown
+from scopefs.vfs.volume import FileInfo, Outcome, Step, Volume
 
 Operation = Literal["write", "append", "edit", "delete", "move", "restore"]
 
@@ -16,6 +17,14 @@ class Intent(NamedTuple):
     step: Step
     before: FileInfo | None
     """What the step replaces or deletes. The step expects exactly this. A link has `link` set."""
+
+
+Commit = Callable[[Sequence[Intent]], list[Outcome]]
+"""Takes steps and gives each one's outcome, without raising."""
+
+
+def changed_nothing(outcome: Outcome) -> bool:
+    return isinstance(outcome, Error) and not isinstance(outcome, OutcomeUnknown)
 
 
 @dataclass(frozen=True, slots=True)

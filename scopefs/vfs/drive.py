@@ -4,12 +4,24 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 
 from scopefs.vfs.call import Call, current_call, holding
 from scopefs.vfs.catalog import Catalog, Pruning
-from scopefs.vfs.changes import Change, Intent, Rehearsed, current_rehearsal
-from scopefs.vfs.errors import Error, OutcomeUnknown
+from scopefs.vfs.changes import (
+    Change,
+    Commit,
+    Intent,
+    Operation,
+    Rehearsed,
+    changed_nothing,
+    current_rehearsal,
+)
+from scopefs.vfs.errors import Error
+from scopefs.vfs.history.journal import Journal
+from scopefs.vfs.history.recording import record, record_link
+from scopefs.vfs.quotas import Ledger, has_quotas
+from scopefs.vfs.records import Record
 from scopefs.vfs.state import StoreState
 from scopefs.vfs.tenants import encode_tenant
 from scopefs.vfs.volume import Delete, FileInfo, Move, Outcome, Put, Step, Volume
@@ -46,24 +58,53 @@ class Drive:
         """Wait for this process's other writers of `key`."""
         return holding(self.state.queue_for((self.identity, key)))
 
+    def has_history(self) -> bool:
+        return bool(self._settings().get("history"))
+
+    def journal(self, settings: Record | None = None) -> Journal:
+        return Journal(self.books, settings or self._settings(), self._turn_at_record)
+
+    def ledger(self, settings: Record | None = None) -> Ledger:
+        return Ledger(self.volume, self.books, settings or self._settings(), self._turn_at_record)
+
+    def _settings(self) -> Record:
+        return {} if self.private else self.state.settings.current()
+
+    def _turn_at_record(self, name: str) -> AbstractContextManager[None]:
+        return self.turn_at(f"/{name}")  # No key starts with a slash.
+
     def commit(self, intents: Sequence[Intent]) -> list[Outcome]:
         """Take the steps, and give each one's outcome. If this raises, none was taken."""
         if (rehearsed := current_rehearsal()) is not None:
             rehearsed += [Rehearsed(self.volume, intent) for intent in intents]
             return [_imagined(intent.step) for intent in intents]
+        settings = self.state.settings.for_writing()
+        commit: Commit = self._apply
+        if settings.get("history") and not self.private:
+            commit = partial(record, self.journal(settings), self.volume, commit)
+        if has_quotas(settings) and not self.private:
+            commit = partial(self.ledger(settings).commit, commit)
+        return commit(intents)
+
+    def _apply(self, intents: Sequence[Intent]) -> list[Outcome]:
         call = current_call()
-        self.state.settings.for_writing()
-        call.begin_write()
+        try:
+            call.begin_write()
+        except Error as error:
+            return [error] * len(intents)
         outcomes = self.volume.apply([intent.step for intent in intents])
         if all(map(changed_nothing, outcomes)):
             call.retract_write()
         return outcomes
 
-    def link(self, key: str, target: str) -> None:
-        """Make a link. It holds no bytes, so there is nothing to count, keep or announce."""
+    def link(self, key: str, target: str, operation: Operation = "move") -> None:
+        """Make a link. It holds no bytes, so there is nothing to count or announce."""
         if current_rehearsal() is None:
+            has_history = self.has_history()
             current_call().begin_write()
             self.volume.put_link(key, target)
+            if has_history:
+                record_link(self.journal(), FileInfo(key, 0, 0, "", link=target), operation)
 
     def announce(self, intents: Sequence[Intent], outcomes: Sequence[Outcome]) -> None:
         """Tell the listener what landed. It may use the store, so hold no turn meanwhile."""
@@ -89,10 +130,6 @@ class Drive:
                     listener(change)
             except Exception:
                 logger.exception("The on_change listener failed")
-
-
-def changed_nothing(outcome: Outcome) -> bool:
-    return isinstance(outcome, Error) and not isinstance(outcome, OutcomeUnknown)
 
 
 def _imagined(step: Step) -> Outcome:

@@ -1,14 +1,21 @@
 """Small JSON records in a bookkeeping volume, changed by compare-and-swap."""
 
 import json
-from collections.abc import Callable
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from scopefs.vfs.call import attempts
-from scopefs.vfs.errors import Conflict, NotFound, StorageError
+from scopefs.vfs.call import Call, attempts
+from scopefs.vfs.errors import Conflict, Error, NotFound, OutcomeUnknown, StorageError
 from scopefs.vfs.volume import Expect, Expected, Volume
 
+AFTERWARDS_SECONDS = 30.0
+
 Record = dict[str, Any]
+
+logger = logging.getLogger("scopefs")
 
 
 def read_record(books: Volume, path: str) -> tuple[Record, Expected]:
@@ -35,3 +42,23 @@ def update_record(books: Volume, path: str, change: Callable[[Record], Record]) 
             continue
         break
     return new
+
+
+@contextmanager
+def beforehand() -> Iterator[None]:
+    """Bookkeeping ahead of a change. However it fails, no file has changed."""
+    try:
+        yield
+    except OutcomeUnknown as error:
+        message = "Storage failed, and nothing was changed. Try again."
+        raise StorageError(message, detail=str(error)) from error
+
+
+@contextmanager
+def afterwards() -> Iterator[None]:
+    """Bookkeeping after a change. It outlasts the call, and cannot make the change a failure."""
+    try:
+        with Call(deadline=time.monotonic() + AFTERWARDS_SECONDS):
+            yield
+    except Error as error:
+        logger.warning("The bookkeeping after a change failed: %s", error)

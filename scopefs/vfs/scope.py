@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Iterable, Mapping
+from types import EllipsisType
 from typing import Any, Unpack
 
 from scopefs.vfs import paths
@@ -17,6 +18,9 @@ from scopefs.vfs.editing.edits import Edit
 from scopefs.vfs.errors import AlreadyExists, Conflict, InvalidArguments, PathConflict
 from scopefs.vfs.globs import glob
 from scopefs.vfs.grep import Matches, grep
+from scopefs.vfs.history import checkpoints, undoing, versions
+from scopefs.vfs.history.reverting import Difference
+from scopefs.vfs.history.versions import Version
 from scopefs.vfs.mounts import Found, Mount
 from scopefs.vfs.pages import PAGE_LINES
 from scopefs.vfs.policy import Limits, Options, parse_options
@@ -208,3 +212,39 @@ class Scope:
     def move(self, source: PathLike, destination: PathLike, overwrite: bool = False) -> Affected:
         """Move a file, or a folder's visible files."""
         return moving.move(self.tree, source, destination, overwrite=overwrite)
+
+    # The past
+
+    def history(self, path: PathLike) -> builtins.list[Version]:
+        """The file's earlier versions, newest first, also after it was deleted or moved."""
+        return versions.history(self.tree, path)
+
+    def read_version(self, path: PathLike, version: Version | str) -> bytes:
+        """The bytes of a version, given as itself or by its id."""
+        return versions.read_version(self.tree, path, version).data
+
+    def restore_version(self, path: PathLike, version: Version | str) -> FileInfo:
+        """Give the file an earlier version's bytes and content type."""
+        return versions.restore_version(self.tree, path, version)
+
+    def checkpoint(self) -> str:
+        """A mark for the files as they are now, good in any process. It copies no content."""
+        return checkpoints.checkpoint(self.tree)
+
+    def diff(self, mark: str) -> builtins.list[Difference]:
+        """The files that differ from what they were at a checkpoint, sorted by path."""
+        return checkpoints.diff(self.tree, mark)
+
+    def restore(self, mark: str, *, partial: bool = False) -> builtins.list[Difference]:
+        """Put every file back as at a checkpoint, or none. `partial` puts back those it can."""
+        return checkpoints.restore(self.tree, mark, partial=partial)
+
+    def undo(
+        self, turn_id: str, *, session_id: str | EllipsisType | None = ..., partial: bool = False
+    ) -> builtins.list[Difference]:
+        """Take back a turn's changes. `session_id` is needed if several have such a turn."""
+        return undoing.undo_turn(self.tree, turn_id, session_id, partial=partial)
+
+    def purge(self, path: PathLike) -> int:
+        """Erase the earlier versions of a file, or of a folder's files, and say how many went."""
+        return versions.purge(self.tree, path)

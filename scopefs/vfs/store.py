@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Self, TypedDict, Unpack
+from typing import Self, Unpack
 
 from scopefs.vfs.cache import DEFAULT_CACHE_BYTES, Cache
 from scopefs.vfs.call import Call
@@ -11,9 +11,10 @@ from scopefs.vfs.changes import Change
 from scopefs.vfs.drive import Drive
 from scopefs.vfs.errors import Error, UnsupportedFormat
 from scopefs.vfs.policy import Options
+from scopefs.vfs.quotas import Usage
 from scopefs.vfs.scope import Scope
 from scopefs.vfs.searchers import Embedder, Searcher
-from scopefs.vfs.settings import Settings
+from scopefs.vfs.settings import QUOTAS, Quotas, RememberedSettings, Settings, parse_remembered
 from scopefs.vfs.state import StoreState
 from scopefs.vfs.tenants import Tenant, decode_tenant, tenant_text
 from scopefs.vfs.volume import Backend
@@ -21,7 +22,7 @@ from scopefs.vfs.volume import Backend
 OPENING_SECONDS = 3.0
 
 
-class StoreSettings(TypedDict, total=False):
+class StoreSettings(RememberedSettings, total=False):
     cache_bytes: int
     on_change: Callable[[Change], object] | None
     embed: Embedder | None
@@ -37,8 +38,9 @@ def open_state(
     on_change: Callable[[Change], object] | None = None,
     embed: Embedder | None = None,
     searcher: Searcher | None = None,
+    **remembered: Unpack[RememberedSettings],
 ) -> StoreState:
-    settings = Settings(backend.books(""), record, {})
+    settings = Settings(backend.books(""), record, parse_remembered(remembered))
     # Storage that is down or read-only does not stop an app from starting. The first write, which
     # cannot go ahead without it, stores the settings then.
     try:
@@ -81,6 +83,22 @@ class Store:
         finally:
             state.cache.discard(drive.identity, Drive(state, drive.tenant, private=True).identity)
             state.sightings.forget_tenant(drive.tenant)
+
+    def set_quota(self, tenant: Tenant, **quotas: Unpack[Quotas]) -> None:
+        """Give a tenant limits of its own. False is no limit, and None is the store's again."""
+        if unknown := quotas.keys() - QUOTAS:
+            raise TypeError(f"Unknown quota {min(unknown)!r}. The quotas are: {', '.join(QUOTAS)}")
+        drive, limits = self._drive(tenant), parse_remembered(quotas)
+        settings = self._state.settings.update({"tenant_quotas": True})
+        drive.ledger(settings).set_limits(limits, inherited=quotas.keys() - limits)
+
+    def usage(self, tenant: Tenant) -> Usage:
+        """The bytes and files that the tenant has, and its limits."""
+        return self._drive(tenant).ledger().usage()
+
+    def recount(self, tenant: Tenant) -> Usage:
+        """Count the tenant's files again, as after a crash or another program's changes."""
+        return self._drive(tenant).ledger().recount()
 
     def close(self) -> None:
         self._state.cache.clear()

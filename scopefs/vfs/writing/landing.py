@@ -1,6 +1,7 @@
 """The one write path: look, plan, compare-and-swap, and start again if someone else was first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from scopefs.vfs.batches import batches
@@ -86,21 +87,28 @@ class Task(NamedTuple):
 
 def land_all(mount: Mount, tasks: Sequence[Task], verb: str, done: list[str]) -> None:
     """Change many files, adding each path to `done`. A failure says how far the change got."""
-    try:
+    with saying_how_far(verb, done):
         planned = [task for task in tasks if task.intent]
         for batch in batches(planned, _bytes_written, BATCH_FILES, BATCH_BYTES):
-            _land_batch(mount, batch, done)
+            land_batch(mount, batch, done)
         for task in tasks:
             if task.intent is None:
                 task.alone()
                 done.append(task.path)
+
+
+@contextmanager
+def saying_how_far(verb: str, done: list[str]) -> Iterator[None]:
+    """Make a failure name the files that were changed before it."""
+    try:
+        yield
     except Error as error:
         if not done:
             raise
         raise _partly_done(error, verb, done) from error
 
 
-def _land_batch(mount: Mount, batch: list[Task], done: list[str]) -> None:
+def land_batch(mount: Mount, batch: list[Task], done: list[str]) -> None:
     intents = [task.intent for task in batch if task.intent]
     outcomes = mount.drive.commit(intents)
     mount.drive.announce(intents, outcomes)
@@ -122,12 +130,15 @@ def _bytes_written(task: Task) -> int:
     return len(task.intent.step.data) if task.intent and isinstance(task.intent.step, Put) else 0
 
 
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:NAMED_FILES]) + ", …" * (len(names) > NAMED_FILES)
+
+
 def _partly_done(error: Error, verb: str, done: list[str]) -> Error:
-    names = ", ".join(done[:NAMED_FILES]) + ", …" * (len(done) > NAMED_FILES)
     # A timeout or a cancellation would promise that nothing changed.
     kind = StorageError if isinstance(error, Timeout | Cancelled) else type(error)
     return kind(
-        f"Stopped after {len(done):,} file(s) were {verb} ({names}). "
+        f"Stopped after {len(done):,} file(s) were {verb} ({some_of(done)}). "
         f"Repeat the call for the rest. The cause: {error.message}",
         detail=error.detail,
     )

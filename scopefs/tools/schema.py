@@ -85,7 +85,7 @@ def of_model(model: type[BaseModel]) -> Schema:
     """No titles, no null where it only means "left out", and references only for recursion."""
     root = model.model_json_schema()
     recursive: list[str] = []
-    schema = _compact(root, root, (), recursive)
+    schema: Schema = _compact(root, root, (), recursive)
     schema.pop("description", None)
     for reference in recursive:  # Grows while it is walked, if the definitions refer to others.
         definition = _compact({"$ref": reference}, root, (), recursive)

@@ -18,6 +18,9 @@ _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
 def from_types(function: Callable[..., Any]) -> tuple[type[BaseModel], Function]:
     """An argument model made from the annotations, and a function that takes it."""
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        # Its body would run after the call, where no deadline holds.
+        raise TypeError("A tool cannot be a generator. Give partial results to context.update.")
     parameters = list(inspect.signature(function, eval_str=True).parameters.values())
     if variadic := [parameter for parameter in parameters if parameter.kind in _VARIADIC]:
         raise TypeError(f"A schema cannot be made for {variadic[0]}. Give Tool(...) one instead.")

@@ -67,8 +67,16 @@ class WatchedCall(Call):
     def perform(self, work: Callable[[], T]) -> T:
         if reason := self.interruption():
             raise reason
-        with self:
-            return work()
+        try:
+            with self:
+                return work()
+        except BaseException as exception:
+            # From sync work, this is not the waiter's own cancellation. The name spares an import.
+            if type(exception).__name__ == "CancelledError":
+                raise RuntimeError(
+                    "Something that the work waited for was cancelled."
+                ) from exception
+            raise
 
     async def perform_async(self, work: Callable[[], Awaitable[T]]) -> T:
         with self:

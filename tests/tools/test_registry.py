@@ -1,3 +1,4 @@
+import asyncio
 import dataclasses
 import datetime
 import json
@@ -256,3 +257,20 @@ if not os.fork():
 print(os.wait()[1], works())
 """
     assert python(code) == "0 True\n"
+
+
+def test_a_cancellation_from_inside_a_tool_is_a_crash(either_dispatch):
+    async def later():
+        raise asyncio.CancelledError
+
+    registry = Registry([scopefs.tool(later), Tool("now", "", lambda: asyncio.run(later()))])
+    assert either_dispatch(registry, "later").error.code == "tool_crashed"
+    assert either_dispatch(registry, "now").error.code == "tool_crashed"
+
+
+def test_a_generator_cannot_be_a_tool():
+    def stream():
+        yield "first"
+
+    with pytest.raises(TypeError, match="generator"):
+        scopefs.tool(stream)

@@ -86,6 +86,13 @@ class Texts:
             if path in self._entries and self._entries[path].version != unless_version:
                 self._drop(path)
 
+    def make_room(self, size: int) -> bool:
+        """Give up the latest text for something that is worth more, and say if that was enough."""
+        with self._lock:
+            while self._entries and self._account.room < size:
+                self._account.charge(-self._entries.popitem()[1].weight)
+        return self._account.room >= size
+
     def _drop(self, path: str) -> None:
         if entry := self._entries.pop(path, None):
             self._account.charge(-entry.weight)

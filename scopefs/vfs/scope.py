@@ -17,7 +17,7 @@ from scopefs.vfs.drive import Drive
 from scopefs.vfs.editing.edits import Edit
 from scopefs.vfs.errors import AlreadyExists, Conflict, InvalidArguments, PathConflict
 from scopefs.vfs.globs import glob
-from scopefs.vfs.grep import Matches, grep
+from scopefs.vfs.grep import Matches, grep, prepare
 from scopefs.vfs.history import checkpoints, undoing, versions
 from scopefs.vfs.history.reverting import Difference
 from scopefs.vfs.history.versions import Version
@@ -157,6 +157,7 @@ class Scope:
     def warm(self, progress: Callable[[int, int], object] | None = None) -> None:
         """Load and index the files ahead of the first call. `progress` gets (done, total)."""
         warm(self.tree, progress)
+        prepare(self.tree)
 
     # Changing
 

@@ -12,7 +12,7 @@ from scopefs.tools.result import ToolResult
 from scopefs.vfs.cursors import make_cursor, parse_cursor
 from scopefs.vfs.errors import Timeout
 from scopefs.vfs.grep.allowance import Allowance, Paused, Place
-from scopefs.vfs.grep.lines import matches_in, matching_lines
+from scopefs.vfs.grep.lines import lines_of
 from scopefs.vfs.grep.matcher import Matcher
 from scopefs.vfs.grep.pieces import Piece
 from scopefs.vfs.grep.walk import TOO_LARGE, Skipped, Walk
@@ -47,7 +47,7 @@ def _grep(workspace: Workspace, arguments: Grep) -> ToolResult:
     cursor = make_cursor(*following) if following else None
     content = {"matches": matches, "skipped": list(skipped), **paging_fields(cursor)}
     content["truncated"] = bool(cursor or skipped)
-    lines = matches or [_why_none(workspace.tree, arguments, cursor)]
+    lines = matches or [_why_none(arguments, cursor)]
     text = "\n".join(lines + _not_searched(skipped) + how_to_go_on(cursor))
     details = {
         name: getattr(arguments, name)
@@ -60,21 +60,23 @@ def _entries(tree: Tree, arguments: Grep) -> Iterator[Entry]:
     matcher = Matcher(
         arguments.pattern, case_insensitive=arguments.case_insensitive, literal=arguments.literal
     )
-    start = parse_cursor(arguments.cursor)
-    context = arguments.context if arguments.output_mode == "content" else 0
+    mode = arguments.output_mode
+    context = arguments.context if mode == "content" else 0
+    start_path, start_line = start = parse_cursor(arguments.cursor)
     walk = Walk(tree, matcher, Allowance(start, limited=True), context)
     for path, pieces in walk.candidates(arguments.path_glob):
         try:
-            if arguments.output_mode == "content":
-                for _, line, text, is_context in matches_in(path, pieces, matcher, context):
-                    if (path, line) >= start:
+            if mode == "content":
+                first = start_line if path == start_path else 0
+                for line, text, is_context in lines_of(pieces, matcher, context):
+                    if line >= first:
                         mark = "-" if is_context else ":"
                         shown = text if len(text) <= LINE_LENGTH else _cut(text, matcher)
                         yield (path, line), f"{path}{mark}{line}{mark}{shown}", None
-            elif arguments.output_mode == "count":
+            elif mode == "count":
                 if count := _count(pieces, matcher):
                     yield (path, 0), f"{path}:{count}", None
-            elif any(matching_lines(pieces, matcher)):
+            elif any(lines_of(pieces, matcher)):
                 yield (path, 0), path, None
         except Skipped as reason:
             yield (path, 0), path, str(reason)
@@ -82,7 +84,7 @@ def _entries(tree: Tree, arguments: Grep) -> Iterator[Entry]:
 
 def _count(pieces: Iterable[Piece], matcher: Matcher) -> int:
     try:
-        return sum(1 for _ in matching_lines(pieces, matcher))
+        return sum(1 for _ in lines_of(pieces, matcher))
     except Paused:
         raise Timeout(
             "The file is too large to count in time. Use output_mode content, which gives pages."
@@ -120,18 +122,16 @@ def _after(entry: Entry) -> Place:
 def _cut(line: str, matcher: Matcher) -> str:
     """Part of a long line, with its first match in view and a mark at each cut."""
     start, end = matcher.find(line) or (0, 0)
-    if end < LINE_LENGTH:
-        return f"{line[: LINE_LENGTH - 1]}…"
     room = LINE_LENGTH - 2
     first = min(start, max(start - LEAD_LENGTH, end - room), len(line) - room - 1)
-    if first <= 0:
+    if end < LINE_LENGTH or first <= 0:
         return f"{line[: LINE_LENGTH - 1]}…"
     if first + room + 1 == len(line):
         return f"…{line[first:]}"
     return f"…{line[first : first + room]}…"
 
 
-def _why_none(tree: Tree, arguments: Grep, cursor: str | None) -> str:
+def _why_none(arguments: Grep, cursor: str | None) -> str:
     if cursor:
         return "No matches in the part searched so far."
     return "No more matches." if arguments.cursor else "No matches."

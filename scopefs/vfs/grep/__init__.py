@@ -2,17 +2,28 @@
 
 `syntax` reads the pattern and `matcher` compiles it. `walk` goes through the files and gives their
 text as `pieces`, in which `lines` finds the matches. All of it is lazy, so a reader that stops
-also stops the work.
+also stops the work. Text that is searched often gets an `index`, when its `corpus` sees fit.
 """
+
+from typing import NamedTuple
 
 from scopefs.vfs.errors import InvalidArguments
 from scopefs.vfs.grep.allowance import Allowance
-from scopefs.vfs.grep.lines import Match, matches_in
+from scopefs.vfs.grep.corpus import prepare
+from scopefs.vfs.grep.lines import lines_of
 from scopefs.vfs.grep.matcher import Matcher
 from scopefs.vfs.grep.walk import Skipped, Walk
 from scopefs.vfs.tree import Tree
 
-__all__ = ["Match", "Matcher", "Matches", "grep"]
+__all__ = ["Match", "Matcher", "Matches", "grep", "prepare"]
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    text: str
+    is_context: bool = False
+    """The line does not match, but is near one that does."""
 
 
 class Matches(list[Match]):
@@ -40,7 +51,7 @@ def grep(
         path_glob
     ):
         try:
-            matches.extend(matches_in(path, pieces, matcher, context))
+            matches.extend(Match(path, *line) for line in lines_of(pieces, matcher, context))
         except Skipped:
             matches.skipped.append(path)
     return matches

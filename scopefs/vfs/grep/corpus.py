@@ -8,6 +8,7 @@ from scopefs.vfs.cache import Account
 from scopefs.vfs.call import time_left
 from scopefs.vfs.formats import size_limit
 from scopefs.vfs.mounts import Part
+from scopefs.vfs.tree import Tree
 
 if TYPE_CHECKING:
     from scopefs.vfs.grep.index import Index
@@ -18,7 +19,7 @@ LEAST_EFFORT = 1 << 20
 """Less than this is scanned in about the time that asking an index takes."""
 OUTDATED_SHARE = 1 / 8
 ROOM_PER_CHARACTER = 3
-"""An index takes about half of this. The rest is left for text and for search."""
+"""An index takes about two bytes. The rest is left for text and for search."""
 BUILDING_SECONDS = 3.0
 MAX_CORPORA = 32
 
@@ -86,6 +87,12 @@ def corpus_of(part: Part) -> Corpus:
         if dropped := corpora.pop(oldest, None):
             dropped.drop()
     return corpora.setdefault(key, Corpus(catalog.account))
+
+
+def prepare(tree: Tree) -> None:
+    """Index the text that is cached now, rather than wait for greps to show the need."""
+    for part in tree.parts():
+        corpus_of(part).review(part, eager=True)
 
 
 def cached_text(part: Part, path: str) -> str | None:

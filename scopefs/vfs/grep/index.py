@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from scopefs.vfs.call import check_call
 from scopefs.vfs.grep.matcher import Matcher
-from scopefs.vfs.grep.pieces import Piece, cut
+from scopefs.vfs.grep.pieces import PIECE_LENGTH, Piece, cut
 from scopefs.vfs.grep.trigrams import ROWS, Trigrams
 from scopefs.vfs.texts import weight_of
 from scopefs.vfs.views import View
@@ -38,7 +38,7 @@ class Index:
         self._pieces: list[Piece] = []
         left_out = set(view.files)
         for path, text in texts.items():
-            pieces = list(cut(text))
+            pieces = list(cut(text, PIECE_LENGTH))
             if all(len(piece.text) <= LONGEST_PIECE for piece in pieces):
                 self._paths += [path] * len(pieces)
                 self._pieces += pieces

@@ -5,10 +5,9 @@ text matches. The `regex` module has the last word on look-around and back-refer
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from itertools import compress
 
 import regex
 from pydantic_core import SchemaError, SchemaValidator, core_schema
@@ -39,19 +38,16 @@ class Matcher:
         self.needs = self._whole.needs
         self.may_match = _linear(self._whole.loose)
         """False only if none of a text's lines matches."""
-        self._is_exact = self._whole.loose == self._whole.linear and not self._backtracks
+        self.is_exact = self._whole.loose == self._whole.linear and not self._backtracks
+        """A line that `may_match` needs no confirming."""
         # A pattern is refused whether or not a line gets far enough to need these.
         if self._backtracks:
             _ = self._expression
         if self._whole.size > SURELY_COMPILED_SIZE:
             _ = self._unicode
 
-    def matching(self, lines: list[str], first: int) -> Iterator[tuple[int, str]]:
-        """The lines that match, each with its number."""
-        likely = compress(enumerate(lines, first), map(self.may_match, lines))
-        return likely if self._is_exact else (found for found in likely if self._matches(found[1]))
-
-    def _matches(self, line: str) -> bool:
+    def confirms(self, line: str) -> bool:
+        """Whether a line that `may_match` does."""
         linear = self._ascii if line.isascii() else self._unicode
         return linear(line) and (not self._backtracks or self.find(line) is not None)
 

@@ -11,8 +11,9 @@ from scopefs.vfs.call import check_call
 from scopefs.vfs.grep.matcher import Matcher
 from scopefs.vfs.sightings import Position
 
-PIECE_LENGTH = 2000
-STRIDE_LENGTH = 256 << 10
+PIECE_LENGTH = 1 << 10
+NARROWING = 16
+STRIDE_LENGTH = PIECE_LENGTH * NARROWING**2
 """How much text the engine gets between two looks at the deadline, unless one line is longer."""
 LONGEST_HELD_LINE = 2 << 20
 OVERLAP_LENGTH = 64 << 10
@@ -28,24 +29,33 @@ class Piece(NamedTuple):
     """If this is only an excerpt of one very long line: whether that line matches."""
 
 
-def cut(text: str, line: int = 1, length: int = PIECE_LENGTH) -> Iterator[Piece]:
+def cut(text: str, length: int, line: int = 1) -> Iterator[Piece]:
+    """Pieces that end with the line that takes them past `length`."""
     start, last = 0, len(text) - text.endswith("\n")
-    while start < len(text):
-        end = text.find("\n", start + length)
-        piece = text[start : last if end < 0 else end]
-        yield Piece(line, piece)
-        line += piece.count("\n") + 1
-        start += len(piece) + 1
+    while 0 <= (end := text.find("\n", start + length)) < last:
+        yield Piece(line, text[start:end])
+        line += text.count("\n", start, end) + 1
+        start = end + 1
+    if text:
+        yield Piece(line, text[start:last])
 
 
 def cut_where_needed(text: str, matcher: Matcher, line: int = 1) -> Iterator[Piece]:
     """All of the text, in short pieces only where there may be a match."""
-    for stride in cut(text, line, STRIDE_LENGTH):
+    return _narrowed(text, matcher, STRIDE_LENGTH, line)
+
+
+def _narrowed(text: str, matcher: Matcher, length: int, line: int) -> Iterator[Piece]:
+    pieces = cut(text, length, line)
+    if length <= PIECE_LENGTH:
+        yield from pieces
+        return
+    for piece in pieces:
         check_call()
-        if matcher.may_match(stride.text):
-            yield from cut(f"{stride.text}\n", stride.line)
+        if matcher.may_match(piece.text):
+            yield from _narrowed(f"{piece.text}\n", matcher, length // NARROWING, piece.line)
         else:
-            yield stride
+            yield piece
 
 
 def cut_chunks(chunks: Iterable[tuple[Position, str]], matcher: Matcher) -> Iterator[Piece]:

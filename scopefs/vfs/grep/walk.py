@@ -8,7 +8,7 @@ from itertools import pairwise
 from scopefs.vfs.call import Raced
 from scopefs.vfs.chunks import CHUNK_BYTES, Chunks
 from scopefs.vfs.errors import Cancelled, Error, NotFound, NotText, Timeout
-from scopefs.vfs.formats import size_limit
+from scopefs.vfs.formats import is_converted, size_limit
 from scopefs.vfs.globs import PathFilter
 from scopefs.vfs.grep.allowance import Allowance, Paused
 from scopefs.vfs.grep.corpus import FILE_EFFORT, Corpus, cached_text, corpus_of
@@ -73,7 +73,7 @@ class Walk:
         index = corpus.index
         if index is None:
             paths = wanted.select(_between(part.view.paths, low, high))
-            return self._plain(part, corpus, paths, ())
+            return self._in_order(part, corpus, paths, ())
         _, outdated, remaining = index.remainder(part.view)
         paths = wanted.select(_between(remaining, low, high))
         among = None
@@ -84,9 +84,9 @@ class Walk:
             for path, pieces in index.search(self._matcher, low, high, among)
             if path not in outdated
         )
-        return self._plain(part, corpus, paths, indexed)
+        return self._in_order(part, corpus, paths, indexed)
 
-    def _plain(
+    def _in_order(
         self, part: Part, corpus: Corpus, paths: Sequence[str], indexed: Iterable[Candidate]
     ) -> Iterator[Candidate]:
         """The files at `paths`, in order among those that an index has given."""
@@ -121,6 +121,8 @@ class Walk:
         try:
             if file.size <= size_limit(file.path, mount.limits):
                 yield from self._pieces(next(mount.drive.catalog.texts.load([file], mount.limits)))
+            elif is_converted(file.path):
+                raise Skipped(UNREADABLE)
             else:
                 yield from self._large(found.path)
         except Raced:

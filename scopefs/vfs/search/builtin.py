@@ -1,5 +1,6 @@
 """The built-in search: cover the files, score them, and show the best."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -19,7 +20,7 @@ from scopefs.vfs.search.snippets import Excerpt, excerpt_at, excerpt_of
 from scopefs.vfs.searchers import Hit, Hits
 
 INDEXING_TIME_SHARE = 0.75
-SCORE_DIGITS = 6
+SCORE_DIGITS = 7
 
 
 def search_parts(
@@ -91,21 +92,23 @@ def _cover(coverages: Sequence[Coverage], query: Query) -> list[str]:
     if not left:
         return []
     searched = sum(np.count_nonzero(coverage.selected) for coverage in coverages)
-    return [
-        f"Time ran out, so this covers only {searched:,} of {searched + left:,} files. "
-        "Search again to cover more, or narrow it with path_glob."
-    ]
+    covered = f"Time ran out, so this covers only {searched:,} of {searched + left:,} files."
+    if any(coverage.ran_out_of_room for coverage in coverages):
+        return [f"{covered} They are too many to search at once, so narrow it with path_glob."]
+    return [f"{covered} Search again to cover more, or narrow it with path_glob."]
 
 
 def _best(
     coverages: Sequence[Coverage], scores: Sequence[Numbers], limit: int
 ) -> list[dict[int, float]]:
     """Each mount's share of the best files, with their scores. Ties go by path."""
+    # Scores are rounded, so that the order of additions never decides a tie.
+    highest = max(of_files.max(initial=0) for of_files in scores)
+    digits = SCORE_DIGITS - math.ceil(math.log10(highest or 1))
     leaders = []
     for mount, (coverage, of_files) in enumerate(zip(coverages, scores, strict=True)):
         numbers = (of_files > 0).nonzero()[0]
-        # Rounded, so that the order of additions never decides a tie.
-        values = of_files[numbers].round(SCORE_DIGITS)
+        values = of_files[numbers].round(digits)
         if len(numbers) > limit:
             leading = values >= np.partition(values, -limit)[-limit]
             numbers, values = numbers[leading], values[leading]

@@ -16,8 +16,9 @@ from scopefs.vfs.formats import Unreadable
 from scopefs.vfs.globs import PathFilter
 from scopefs.vfs.mounts import Part
 from scopefs.vfs.search.allowance import Allowance
-from scopefs.vfs.search.index import Entry, Index
+from scopefs.vfs.search.entries import Entry
 from scopefs.vfs.search.segments import Numbers
+from scopefs.vfs.search.shelf import index_of
 from scopefs.vfs.texts import Loaded
 
 BATCH_BYTES = 2 << 20
@@ -31,20 +32,18 @@ class Coverage:
 
     def __init__(self, part: Part, wanted: PathFilter, path_glob: str | None) -> None:
         self.part = part
-        self.index = Index.of(part)
+        self.index = index_of(part)
         self._wanted, self._path_glob = wanted, path_glob
         self._failed: set[str] = set()
+        self.ran_out_of_room = False
         self._select()
 
     def _select(self) -> None:
         index = self.index
         with holding(index.lock):
             selection = index.select(self.part, self._wanted, self._path_glob)
-            self.postings, self.entries, self.selected = (
-                index.postings,
-                index.entries,
-                selection.mask,
-            )
+            self.postings, self.entries = index.postings, index.entries
+            self.selected = selection.mask
             self.missing = selection.missing - self._failed
             """The paths that are still to be read."""
             self._skipped = set(selection.skipped)
@@ -65,9 +64,12 @@ class Coverage:
 
     def build(self, allowance: Allowance, advance: Callable[[int], object] = bool) -> None:
         """Index what is missing, until the time is up or the cache is full."""
+        if not self.missing:
+            return
         for batch in self._batches(allowance):
             with holding(self.index.lock):
                 if not self.index.add(batch):
+                    self.ran_out_of_room = True
                     break
             advance(len(batch))
         self._select()

@@ -73,7 +73,7 @@ class Fusion:
         with self._gap_if_it_fails(), self._allowance.call():
             # The likeliest files go first, in case there is no time for all.
             meanings.build(sorted(meanings.missing, key=lambda number: -by_words[number]))
-            if meanings.missing and not meanings.has_room:
+            if meanings.ran_out_of_room:
                 self.gaps.append(NO_ROOM)
 
     @contextmanager

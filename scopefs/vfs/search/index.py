@@ -7,37 +7,27 @@ from them. It follows the catalog's views, so the work after a change grows with
 import threading
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
-from scopefs.vfs.cache import Account
 from scopefs.vfs.call import holding
 from scopefs.vfs.errors import Error, NotText
 from scopefs.vfs.formats import Unreadable, size_limit
 from scopefs.vfs.globs import PathFilter
 from scopefs.vfs.mounts import Part
+from scopefs.vfs.search.entries import Entry
+from scopefs.vfs.search.lease import Lease
 from scopefs.vfs.search.postings import Postings
 from scopefs.vfs.search.segments import Numbers
+from scopefs.vfs.search.vectors import Vectors
 from scopefs.vfs.texts import Loaded
 from scopefs.vfs.views import View
-from scopefs.vfs.volume import FileInfo
 
 MAX_SELECTIONS = 8
-INDEX_BYTES = 4096
+INDEX_BYTES = 5000
 ENTRY_BYTES = 350
 SELECTED_FILE_BYTES = 60
 SPARE_PASSAGES = 64
-
-
-class Entry(NamedTuple):
-    name: str
-    """The path below the index's folder, which is the same wherever that is mounted."""
-    key: str
-    version: str
-
-    def holds(self, file: FileInfo) -> bool:
-        return self.version == file.version and self.key == file.path
 
 
 @dataclass(slots=True)
@@ -55,24 +45,19 @@ class Selection:
 class Index:
     """Hold `lock` to call any method. What `postings` and `entries` hold stays valid after it."""
 
-    def __init__(self, account: Account) -> None:
+    def __init__(self, lease: Lease) -> None:
+        self.lease = lease
+        self.vectors = Vectors(lease)
         self.lock = threading.Lock()
         self.postings = Postings()
         self.entries: list[Entry] = []
         """By file number. It only grows, until it is replaced."""
-        self._account = account
         self._numbers: dict[str, int] = {}
         self._alive = np.zeros(0, bool)
         self._textless: dict[str, tuple[Entry, bool]] = {}
         """Files that have no text, and whether that is worth reporting."""
         self._dead_passages = 0
         self._selections: dict[Hashable, Selection] = {}
-        self._charged = 0
-
-    @classmethod
-    def of(cls, part: Part) -> "Index":
-        key = cls, part.mount.window.root, part.mount.limits.legacy_encoding
-        return part.catalog.attachment(key, lambda: cls(part.catalog.account))
 
     def select(self, part: Part, wanted: PathFilter, path_glob: str | None) -> Selection:
         """Bring the selection up to date with the part's view and with this index."""
@@ -98,7 +83,8 @@ class Index:
         loaded = [(entry, text) for entry, text in loaded if not self._has(entry)]
         texts = [(entry, text) for entry, text in loaded if not isinstance(text, Error)]
         if texts:
-            if self.postings.is_full or self._account.room < sum(len(text) for _, text in texts):
+            size = sum(ENTRY_BYTES + len(text) for _, text in texts)
+            if self.postings.is_full or not self.lease.make_room(size):
                 return False
             self._extend(texts)
         for entry, text in loaded:
@@ -178,8 +164,7 @@ class Index:
         entries = len(self.entries) + len(self._textless)
         selected = sum(len(selection.view.files) for selection in self._selections.values())
         size = self.postings.size + entries * ENTRY_BYTES + selected * SELECTED_FILE_BYTES
-        self._account.charge(INDEX_BYTES + size - self._charged)
-        self._charged = INDEX_BYTES + size
+        self.lease.record("words", INDEX_BYTES + size)
 
     def _compact(self) -> None:
         """Drop the files that have been deleted or replaced."""

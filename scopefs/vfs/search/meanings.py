@@ -9,9 +9,9 @@ from scopefs.vfs.call import holding
 from scopefs.vfs.search.allowance import in_time
 from scopefs.vfs.search.chunks import chunks_of
 from scopefs.vfs.search.coverage import Coverage
-from scopefs.vfs.search.index import Entry
+from scopefs.vfs.search.entries import Entry
 from scopefs.vfs.search.segments import Numbers
-from scopefs.vfs.search.vectors import Vectors, embedded
+from scopefs.vfs.search.vectors import embedded
 from scopefs.vfs.searchers import Embedder
 
 BATCH_CHUNKS = 32
@@ -22,9 +22,9 @@ Chunked = tuple[Entry, list[tuple[int, str]]]
 class Meanings:
     def __init__(self, coverage: Coverage, embed: Embedder) -> None:
         self._coverage, self._embed = coverage, embed
-        catalog = coverage.part.catalog
-        self._vectors = catalog.attachment(coverage.index, lambda: Vectors(catalog.account))
+        self._vectors = coverage.index.vectors
         self._numbers: list[int] = coverage.selected.nonzero()[0].tolist()
+        self.ran_out_of_room = False
         self._cosines: Numbers = np.zeros(0)
         self._look_up()
 
@@ -35,16 +35,11 @@ class Meanings:
         self._files = {number: file for number, file in pairs if file}
         self.missing = [number for number, file in pairs if not file]
 
-    @property
-    def has_room(self) -> bool:
-        return self._vectors.has_room
-
     def build(self, numbers: Iterable[int], advance: Callable[[int], object] = bool) -> None:
         """Embed these files in order. What was done is kept if this raises."""
         try:
             with holding(self._vectors.turn):
-                if self.has_room:
-                    self._embed_files(self._chunked(numbers), advance)
+                self._embed_files(self._chunked(numbers), advance)
                 # Only now, because a file that has moved needs the vectors of its old self.
                 self._vectors.tidy(self._coverage.index.current_entries())
         finally:
@@ -71,12 +66,14 @@ class Meanings:
 
         for entry, chunks in files:
             for _, chunk in chunks:
-                if not self._vectors.knows(chunk):
-                    unknown[chunk] = None
+                if self._vectors.knows(chunk):
+                    continue
+                if not unknown and not self._vectors.make_room():
+                    self.ran_out_of_room = True
+                    return
+                unknown[chunk] = None
                 if len(unknown) == BATCH_CHUNKS:
                     flush()
-                    if not self.has_room:
-                        return
             waiting.append((entry, chunks))
             if not unknown:
                 flush()

@@ -28,7 +28,7 @@ class Postings(NamedTuple):
     first_passages: Numbers = np.zeros(1, np.int64)
     """Of each file, and then of the next one to come."""
     file_of_passage: Numbers = np.zeros(0, np.int32)
-    lengths: Numbers = np.zeros((0, len(Field)), np.float32)
+    lengths: Numbers = np.zeros((0, len(Field)), np.int64)
     """In words, by file and field."""
 
     @property
@@ -57,7 +57,7 @@ class Postings(NamedTuple):
             _tiered(self.segments, added),
             first_passages,
             np.append(self.file_of_passage, numbers.repeat(spans)),
-            np.concatenate([self.lengths, lengths.reshape(-1, len(Field))], dtype=np.float32),
+            np.concatenate([self.lengths, lengths.reshape(-1, len(Field))]),
         )
 
     def keeping(self, kept: Numbers) -> "Postings":

@@ -11,15 +11,17 @@ from scopefs.vfs.search.segments import Field, in_field
 from scopefs.vfs.search.terms import STOP_WORDS, folded, parts_of, terms_of
 from scopefs.vfs.search.words import is_unspaced, words_of
 
-MAX_WORDS = 200
+MAX_WORDS = 256
 
 PART_WEIGHT = 0.5
 NEIGHBOURS_WEIGHT = 0.3
+COMPOUND_WEIGHT = 0.3
 IDEOGRAPH_WEIGHT = 0.2
-FIELD_WEIGHTS = {Field.TITLE: 0.3, Field.PATH: 0.3}
+FIELD_WEIGHTS = {Field.TITLE: 0.35, Field.PATH: 0.25}
 LONGEST_UNSPACED_WORD = 4
 
-_PHRASE = re.compile(r'["“„「]([^"“”「」]*)["”“」]')
+# A quote straight after a digit means inches.
+_PHRASE = re.compile(r'(?<![0-9])["“„「]([^"“”「」]*)["”“」]')
 _IDEOGRAPH = regex.compile(r"\p{Han}")
 
 
@@ -61,30 +63,46 @@ def _phrases(text: str) -> list[Clue]:
 
 
 def _loose_clues(text: str) -> list[Clue]:
-    words = [word for word in words_of(text)[0] if folded(word)][:MAX_WORDS]
+    runs = _runs(text)
+    words = {word for run in runs for word in run}
     # In capitals, IT and US are names.
-    stop_words = {word for word in words if folded(word) in STOP_WORDS and not word[1:].isupper()}
-    if stop_words.issuperset(words):
+    stop_words = {word for word in words if word.lower() in STOP_WORDS and not word[1:].isupper()}
+    if stop_words == words:
         stop_words = set()
     clues = []
-    for unspaced, group in groupby(words, is_unspaced):
-        run = list(group)
-        clues += _character_clues(run) if unspaced else _word_clues(run, stop_words)
+    for run in runs:
+        clues += _character_clues(run) if is_unspaced(run[0]) else _word_clues(run, stop_words)
     return clues
 
 
+def _runs(text: str) -> list[list[str]]:
+    """The words in a row, and the characters of an unspaced script that touch each other."""
+    words, offsets = words_of(text)
+    runs: list[list[str]] = []
+    end, was_unspaced = 0, None
+    for word, offset in zip(words[:MAX_WORDS], offsets.tolist(), strict=False):
+        if not folded(word):
+            continue
+        unspaced = is_unspaced(word)
+        if unspaced != was_unspaced or (unspaced and offset > end):
+            runs.append([])
+        runs[-1].append(word)
+        end, was_unspaced = offset + len(word), unspaced
+    return runs
+
+
 def _word_clues(words: list[str], stop_words: set[str]) -> list[Clue]:
-    whole = [Clue((word,), 1.0) for word in words if word not in stop_words]
-    parts = [
+    clues = [Clue((word,), 1.0) for word in words if word not in stop_words]
+    clues += [
         Clue((part,), PART_WEIGHT)
         for word in words
         for part in parts_of(word)
-        if folded(part) not in STOP_WORDS
+        if part.lower() not in STOP_WORDS
     ]
-    pairs = [
-        Clue(pair, NEIGHBOURS_WEIGHT) for pair in pairwise(words) if stop_words.isdisjoint(pair)
-    ]
-    return whole + parts + pairs
+    for pair in filter(stop_words.isdisjoint, pairwise(words)):
+        # As one word, "time zone" finds timezone, time_zone and timeZone.
+        clues += [Clue(pair, NEIGHBOURS_WEIGHT), Clue(("".join(pair),), COMPOUND_WEIGHT)]
+    return clues
 
 
 def _character_clues(run: list[str]) -> list[Clue]:

@@ -13,9 +13,9 @@ from scopefs.vfs.search.postings import PASSAGE_BITS, Postings
 from scopefs.vfs.search.query import Query
 from scopefs.vfs.search.segments import Field, Numbers
 
-SATURATION = 1.5
+SATURATION = 1.8
 """BM25's k1."""
-LENGTH_PENALTY = 0.75
+LENGTH_PENALTY = 0.8
 """BM25's b."""
 PASSAGE_SHARE = 0.4
 PHRASE_FIRST = 1e6

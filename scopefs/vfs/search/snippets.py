@@ -1,5 +1,6 @@
 """Turns the matches in a passage into what a hit shows: a line, a snippet and its matched words."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,9 @@ SNIPPET_CHARACTERS = 200
 LEAD_CHARACTERS = 50
 STRETCH_CHARACTERS = 120
 """A long line is judged in stretches of this length, each of which fits in a snippet."""
+
+# A blank line, or one that underlines a heading or rules a table.
+_PARAGRAPH_END = re.compile(r"\n(?:\n|[-=~^*#+][-=~^*#+]{2})")
 
 
 class Excerpt(NamedTuple):
@@ -68,8 +72,8 @@ def _extent(text: str, offset: int) -> tuple[int, int]:
     if earliest and not start:
         start = text.find(" ", offset - LEAD_CHARACTERS, offset) + 1 or offset - LEAD_CHARACTERS
     end = start + SNIPPET_CHARACTERS
-    if (paragraph_end := text.find("\n\n", offset, end + 2)) >= 0:
-        return start, paragraph_end
+    if paragraph_end := _PARAGRAPH_END.search(text, offset, end + 2):
+        return start, paragraph_end.start()
     if end >= len(text):
         return start, len(text)
     if (line_end := text.rfind("\n", offset, end + 1)) >= 0:

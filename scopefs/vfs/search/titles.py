@@ -11,13 +11,14 @@ _DECLARED = (
     re.compile(r"^(?:#{1,3}|=) +(.+)|^(?=.*\w)(.+)\n(?:===|---|\*\*\*|###|~~~)", re.MULTILINE),
 )
 _FIRST_SENTENCE = re.compile(r"\w.*?(?:[.!?](?:\s|$)|[。！？]|\n\n|$)", re.DOTALL)
-_CROSS_REFERENCE = re.compile(r":\w+:(?=`)")
+# The role of a Sphinx cross-reference, and the line that marks a page, sheet or cell.
+_MARKUP = re.compile(r":\w+:(?=`)|\A\[.*\]\n")
 
 
 def title_of(text: str) -> str:
-    head = text[:HEAD_CHARACTERS]
+    head = _MARKUP.sub("", text[:HEAD_CHARACTERS])
     for pattern in _DECLARED:
         if found := pattern.search(head):
-            return _CROSS_REFERENCE.sub("", found[found.lastindex or 0])[:MAX_TITLE_CHARACTERS]
+            return found[found.lastindex or 0][:MAX_TITLE_CHARACTERS]
     found = _FIRST_SENTENCE.search(head, 0, MAX_TITLE_CHARACTERS)
     return found[0] if found else ""

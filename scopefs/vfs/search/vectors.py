@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scopefs.vfs.cache import Account
-from scopefs.vfs.search.index import Entry
+from scopefs.vfs.search.entries import Entry
+from scopefs.vfs.search.lease import Lease
 from scopefs.vfs.search.segments import Numbers
 from scopefs.vfs.searchers import Embedder
 
@@ -39,19 +39,18 @@ def embedded(embed: Embedder, texts: list[str]) -> Numbers:
 class Vectors:
     """Hold `turn` to add or tidy, so that searches which race embed nothing twice."""
 
-    def __init__(self, account: Account) -> None:
+    def __init__(self, lease: Lease) -> None:
         self.turn = threading.Lock()
-        self._account = account
+        self._lease = lease
         self._lock = threading.Lock()
         self._matrix = np.zeros((0, 0), np.float32)
         self._rows: dict[int, int] = {}
         self._files: dict[str, Embedded] = {}
         self._rows_when_tidied = 0
-        self._charged = 0
 
-    @property
-    def has_room(self) -> bool:
-        return self._account.room > self._matrix.nbytes * (GROWTH - 1)
+    def make_room(self) -> bool:
+        """Whether the matrix may grow once more."""
+        return self._lease.make_room(int(self._matrix.nbytes * (GROWTH - 1)) + 1)
 
     def knows(self, chunk: str) -> bool:
         return hash(chunk) in self._rows
@@ -91,7 +90,7 @@ class Vectors:
 
     def tidy(self, current: Iterable[Entry]) -> None:
         """From time to time, drop the vectors that none of the current files uses."""
-        if len(self._rows) <= 2 * self._rows_when_tidied + SPARE_ROWS and self.has_room:
+        if len(self._rows) <= 2 * self._rows_when_tidied + SPARE_ROWS and self.make_room():
             return
         entries = set(current)
         with self._lock:
@@ -100,7 +99,8 @@ class Vectors:
             for file in files:
                 used[file.rows] = True
             moved = used.cumsum() - 1
-            self._matrix = self._matrix[: len(used)][used]
+            if not used.all():
+                self._matrix = self._matrix[: len(used)][used]
             self._rows = {key: int(moved[row]) for key, row in self._rows.items() if used[row]}
             self._files = {file.entry.name: file._replace(rows=moved[file.rows]) for file in files}
             self._rows_when_tidied = len(self._rows)
@@ -108,5 +108,4 @@ class Vectors:
 
     def _charge(self) -> None:
         size = self._matrix.nbytes + len(self._rows) * ROW_BYTES + len(self._files) * FILE_BYTES
-        self._account.charge(size - self._charged)
-        self._charged = size
+        self._lease.record("vectors", size)

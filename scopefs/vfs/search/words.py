@@ -5,6 +5,7 @@ a regular expression that reports positions. In scripts that put no spaces betwe
 character counts as a word, and queries look for runs of them.
 """
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -27,9 +28,10 @@ _CLASSES = {
 }
 _LONE_CHARACTER = rf"{_CLASSES[_LONE]}{_CLASSES[_MARK]}*"
 _WORD = regex.compile(
-    rf"(?V1)[A-Za-z0-9_]++(?![^\x00-\x7f])|{_LONE_CHARACTER}"
-    rf"|[[{_CLASSES[_LETTER]}--{_CLASSES[_LONE]}]{_MARKS}]*"
+    rf"(?V1){_LONE_CHARACTER}|[[{_CLASSES[_LETTER]}--{_CLASSES[_LONE]}]{_MARKS}]*"
 )
+_ASCII_WORD = re.compile(r"\w++(?![^\x00-\x7f])", re.ASCII)
+"""The same as `_WORD` where it matches, and much quicker."""
 _LAST_GAP = regex.compile(r"(?r)[^\w]")
 
 
@@ -60,7 +62,7 @@ def pieces_of(text: str) -> Iterator[tuple[int, str]]:
 
 
 def end_of_word(text: str, start: int) -> int:
-    word = _WORD.match(text, start)
+    word = _ASCII_WORD.match(text, start) or _WORD.match(text, start)
     return word.end() if word else start
 
 

@@ -28,7 +28,9 @@ def run_in(name: str, requirements: list[str], arguments: list[str]) -> int:
         _run([python, "-m", "uv", "pip", "install", "-q", "-p", python, "-e", ".", *requirements])
         stamp.write_text(wanted)
     path = os.pathsep.join([str(programs), os.environ.get("PATH", "")])
-    return subprocess.call([python, *arguments], cwd=ROOT, env={**os.environ, "PATH": path})
+    # The tests start many interpreters, which are slow without cached bytecode.
+    variables = {**os.environ, "PATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+    return subprocess.call([python, *arguments], cwd=ROOT, env=variables)
 
 
 def _fingerprint(requirements: list[str]) -> str:

@@ -1,0 +1,43 @@
+"""The `scopefs` command. Each subcommand is a function that calls the library and prints."""
+
+import logging
+import sys
+
+import typer
+
+from scopefs.cli import finding, tools
+from scopefs.cli.output import FAILED, complain
+from scopefs.vfs.errors import Error
+
+app = typer.Typer(
+    help="Work with a scopefs store or a folder. With --tenant, LOCATION is a store; without, a "
+    "folder.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("ls")(finding.ls)
+app.command("cat")(finding.cat)
+app.command("grep")(finding.grep)
+app.command("search")(finding.search)
+app.command("tools")(tools.tools)
+app.command("call")(tools.call)
+
+
+def main() -> None:
+    # A failure is reported once, as one line, and not also as the library's log record.
+    logging.getLogger("scopefs").addHandler(logging.NullHandler())
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        return app(arguments, prog_name="scopefs", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        if message := error.format_message():
+            complain(message)
+        return error.exit_code
+    except (Error, OSError, ValueError, TypeError, LookupError, ImportError) as error:
+        complain(str(error))
+        return FAILED

@@ -1,0 +1,3 @@
+from scopefs.cli import main
+
+main()

@@ -9,7 +9,7 @@ import typer
 
 from scopefs.cli import output
 from scopefs.cli.opening import AsJson, Target, takes_target
-from scopefs.cli.output import NOTHING_FOUND, complain, print_json, print_lines
+from scopefs.cli.output import NOTHING_FOUND, complain, print_json, print_lines, safe
 from scopefs.vfs.errors import Conflict
 from scopefs.vfs.formats import readable_text
 from scopefs.vfs.grep import Matches
@@ -70,9 +70,7 @@ def _bytes(scope: Scope, path: str) -> Iterator[bytes]:
 def grep(
     target: Target,
     pattern: str,
-    path_glob: PIECE_BYTES = 8 << 20
-
-PathGlob = None,
+    path_glob: PathGlob = None,
     ignore_case: Annotated[bool, typer.Option("--ignore-case", "-i")] = False,
     literal: Annotated[bool, typer.Option("--literal", "-F", help="No expression.")] = False,
     context: Annotated[int, typer.Option("--context", "-C", min=0, help="Lines around.")] = 0,
@@ -102,18 +100,16 @@ def _painted(matches: Matches) -> Iterator[str]:
         mark = "-" if is_context else ":"
         pieces, done = [paint(path, "magenta"), mark, paint(str(line), "green"), mark], 0
         for start, end in matches.spans(text) if highlights else ():
-            pieces += paint(text[done:start], ""), paint(text[start:end], "red")
+            pieces += safe(text[done:start]), paint(text[start:end], "red")
             done = end
-        yield "".join([*pieces, paint(text[done:], "")])
+        yield "".join([*pieces, safe(text[done:])])
 
 
 @takes_target
 def search(
     target: Target,
     query: str,
-    path_glob: PIECE_BYTES = 8 << 20
-
-PathGlob = None,
+    path_glob: PathGlob = None,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1)] = 10,
     as_json: AsJson = False,
 ) -> int:
@@ -125,7 +121,7 @@ PathGlob = None,
     else:
         paint = output.painter()
         output.print_painted(
-            f"{paint(hit.path, 'magenta')}:{paint(str(hit.line), 'green')}: {paint(hit.snippet, '')}"
+            f"{paint(hit.path, 'magenta')}:{paint(str(hit.line), 'green')}: {safe(hit.snippet)}"
             for hit in hits
         )
     for gap in hits.gaps:

@@ -28,7 +28,7 @@ def on_terminal() -> bool:
 def painter() -> Callable[[str, str], str]:
     """A function that escapes text, and on a terminal gives it a colour."""
     if on_terminal() and not os.environ.get("NO_COLOR"):
-        return lambda text, colour: typer.style(safe(text), fg=colour) if colour else safe(text)
+        return lambda text, colour: typer.style(safe(text), fg=colour)
     return lambda text, colour: safe(text)
 
 

@@ -17,7 +17,13 @@ from scopefs.vfs.editing.near_miss import explain_miss
 from scopefs.vfs.editing.splicing import RequireSize
 from scopefs.vfs.errors import InvalidArguments, NoMatch
 from scopefs.vfs.formats.notebooks.cells import LEFT_OUT, Source, cells_of
-from scopefs.vfs.formats.notebooks.splicing import Change, escapes_letters, source_spans, spliced
+from scopefs.vfs.formats.notebooks.splicing import (
+    Change,
+    escapes_letters,
+    source_spans,
+    spliced,
+    value_at,
+)
 from scopefs.vfs.text import UTF8, Encoding
 
 
@@ -131,7 +137,7 @@ def _rewritten(notebook: Notebook, changes: dict[int, list[Change]]) -> bytes:
     pieces, done = [], 0
     for cell in sorted(changes):
         (start, end), stored = spans[cell], notebook.sources[cell].stored
-        value = spliced(raw[start:end], stored, changes[cell], ascii_only=ascii_only)
+        value = spliced(value_at(raw, start, end), stored, changes[cell], ascii_only=ascii_only)
         pieces += raw[done:start], value
         done = end
     return Encoding(UTF8).encode("".join(pieces) + raw[done:])

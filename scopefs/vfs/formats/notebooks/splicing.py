@@ -9,6 +9,7 @@ from scopefs.vfs.formats.notebooks.cells import FOLDED
 
 _DECODER = json.JSONDecoder()
 _PUNCTUATION = re.compile(r"[\s,:]*")
+_MARGIN = re.compile(r"\r?\n[ \t]*")
 _JOINT = r'"\s*,\s*"'
 """Ends one string of a list and starts the next."""
 _TOKEN = re.compile(rf"({_JOINT})|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
@@ -48,10 +49,17 @@ def escapes_letters(raw: str) -> bool:
     return raw.isascii() and bool(_ESCAPED_LETTER.search(raw))
 
 
+def value_at(raw: str, start: int, end: int) -> str:
+    """A source's JSON. An empty list gets one empty line, indented as its neighbours are."""
+    if '"' in raw[start:end]:
+        return raw[start:end]
+    margins = _MARGIN.findall(raw, 0, start) or [""]
+    step = margins[0].lstrip("\r\n")
+    return f'[{margins[-1]}{step}""{margins[-1]}]'
+
+
 def spliced(value: str, stored: str, changes: Sequence[Change], *, ascii_only: bool) -> str:
     """`value` is the JSON of the source `stored`, as a string or as a list of lines."""
-    if '"' not in value:
-        value = '[""]'
     first, last = value.index('"') + 1, value.rindex('"')
     body, joint = value[first:last], _joint_of(value)
     # A list has no empty string after its last line, but text that is added there needs one.
@@ -63,7 +71,8 @@ def spliced(value: str, stored: str, changes: Sequence[Change], *, ascii_only: b
         lines = (json.dumps(line, ensure_ascii=ascii_only)[1:-1] for line in text.split("\n"))
         pieces += body[done : starts[begin]], ending.join(lines)
         done = starts[end]
-    return value[:first] + ("".join(pieces) + body[done:]).removesuffix(joint) + value[last:]
+    body = ("".join(pieces) + body[done:]).removesuffix(joint)
+    return value[:first] + body + value[last:] if body or not joint else "[]"
 
 
 def _joint_of(value: str) -> str:

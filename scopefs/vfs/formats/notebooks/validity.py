@@ -3,10 +3,27 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 FIRST_MINOR_WITH_IDS = 5
 
+
+def _of_text(bundle: dict[str, Any]) -> dict[str, Any]:
+    for kind, value in bundle.items():
+        lines = value if isinstance(value, list) else [value]
+        if not kind.endswith("json") and not all(isinstance(line, str) for line in lines):
+            raise ValueError(f"{kind} must be text")
+    return bundle
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError("ids and tags must not repeat")
+    return names
+
+
+_Bundle = Annotated[dict[str, Any], AfterValidator(_of_text)]
+_Tags = Annotated[list[Annotated[str, Field(pattern="^[^,]+$")]], AfterValidator(_distinct)]
 _Text = str | list[str]
 _Count = Annotated[int, Field(ge=0)] | None
 
@@ -33,16 +50,8 @@ class _Error(_Closed):
 
 
 class _Rich(_Closed):
-    data: dict[str, Any]
+    data: _Bundle
     metadata: dict[str, Any]
-
-    @model_validator(mode="after")
-    def _holds_text(self) -> Self:
-        for kind, value in self.data.items():
-            lines = value if isinstance(value, list) else [value]
-            if not kind.endswith("json") and not all(isinstance(line, str) for line in lines):
-                raise ValueError(f"{kind} must be text")
-        return self
 
 
 class _Display(_Rich):
@@ -56,7 +65,10 @@ class _Result(_Rich):
 
 class _CellMetadata(_Open):
     name: str = Field("", min_length=1)
-    tags: list[Annotated[str, Field(pattern="^[^,]+$")]] = []
+    tags: _Tags = Field(default_factory=list)
+    jupyter: dict[str, Any] = Field(default_factory=dict)
+    execution: dict[str, str] = Field(default_factory=dict)
+    scrolled: bool | Literal["auto"] = False
     collapsed: bool = False
 
 
@@ -68,7 +80,7 @@ class _Cell(_Closed):
 
 class _Prose(_Cell):
     cell_type: Literal["markdown", "raw"]
-    attachments: dict[str, dict[str, Any]] = {}
+    attachments: dict[str, _Bundle] = Field(default_factory=dict)
 
 
 class _Code(_Cell):
@@ -90,6 +102,8 @@ class _Kernel(_Language):
 class _Metadata(_Open):
     kernelspec: _Kernel = _Kernel(name="", display_name="")
     language_info: _Language = _Language(name="")
+    title: str = ""
+    authors: list[Any] = Field(default_factory=list)
 
 
 class _Notebook(_Closed):
@@ -101,11 +115,9 @@ class _Notebook(_Closed):
     @model_validator(mode="after")
     def _has_fitting_ids(self) -> Self:
         """A cell may lack one, since Jupyter adds it on opening."""
-        ids = [cell.id for cell in self.cells if cell.id]
+        ids = _distinct([cell.id for cell in self.cells if cell.id])
         if ids and self.nbformat_minor < FIRST_MINOR_WITH_IDS:
             raise ValueError(f"cell ids need nbformat_minor {FIRST_MINOR_WITH_IDS}")
-        if len(set(ids)) < len(ids):
-            raise ValueError("two cells have the same id")
         return self
 
 

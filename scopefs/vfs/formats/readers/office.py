@@ -9,7 +9,9 @@ from scopefs.vfs.formats.errors import Unreadable
 from scopefs.vfs.policy import MIB
 
 MAX_GROWTH_BYTES = 128 * MIB
-"""How much larger than the file its unpacked parts may be. Pictures hardly grow, so they are free."""
+"""How much larger than the file its parts may be. Pictures hardly grow, so they are free."""
+MAX_GROWTH_FACTOR = 100
+UNQUESTIONED_BYTES = 16 * MIB
 
 DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 RELATIONSHIP = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
@@ -29,7 +31,8 @@ def package(data: bytes) -> BytesIO:
         raise Unreadable("This document is in the format of Office 2003. Ask for a newer copy.")
     with ZipFile(BytesIO(data)) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-    if unpacked > len(data) + MAX_GROWTH_BYTES:
+    allowed = min(len(data) + MAX_GROWTH_BYTES, len(data) * MAX_GROWTH_FACTOR)
+    if unpacked > max(allowed, UNQUESTIONED_BYTES):
         raise Unreadable(
             f"This document is too large: it unpacks to {unpacked:,} bytes. "
             "Ask for it in smaller parts."

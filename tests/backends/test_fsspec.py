@@ -128,13 +128,23 @@ def test_threads_can_read_together(publish):
         assert list(pool.map(files.read, [*expected] * 3)) == [*expected.values()] * 3
 
 
-def test_a_copy_of_a_stores_root_is_refused(publish, tmp_path_factory):
+@pytest.fixture
+def copy_of_a_store(tmp_path_factory):
     root = tmp_path_factory.mktemp("store")
     with scopefs.open_store(root) as store:
         store.scope("acme").write("a.md", "private")
-    copy = {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+    return {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+
+
+def test_a_copy_of_a_stores_root_is_refused(publish, copy_of_a_store):
     with pytest.raises(ValueError, match="root of a store"):
-        scopefs.open_folder(publish(copy))
+        scopefs.open_folder(publish(copy_of_a_store))
+
+
+def test_a_store_below_the_folder_is_left_out(publish, copy_of_a_store):
+    files = scopefs.open_folder(publish(inside("data", copy_of_a_store) | {"data.md": b"x"}))
+    assert contents_of(files) == {"data.md": b"x"}
+    assert not files.exists("data/acme/a.md")
 
 
 def test_the_scope_is_read_only_and_hides_secrets(memory):

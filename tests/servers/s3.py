@@ -92,6 +92,8 @@ class S3Server:
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
             "MINIO_CALLHOME_ENABLE": "off",
+            # Adding more volumes just after the start stalls a write for over ten seconds.
+            "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1",
         }
         inherited = {name: value for name, value in os.environ.items() if "AWS_" not in name}
         with open(self.folder / "server.log", "ab") as log:

@@ -8,6 +8,7 @@ from typing import IO
 
 from scopefs.backends.fsspec.members import Member, Reader
 from scopefs.backends.fsspec.source import Source, span_within, translated_errors
+from scopefs.backends.layout import STORE_MARK
 from scopefs.vfs.call import holding
 from scopefs.vfs.errors import Error, NotFound, StorageError
 from scopefs.vfs.forking import renew_after_fork
@@ -24,6 +25,8 @@ class Contents:
     def __init__(self, version: str, members: Iterator[Member]) -> None:
         self.version = version
         self.members = {member.name: member for member in members}
+        marks = (name for name in self.members if name.endswith(f"/{STORE_MARK}"))
+        self.stores = tuple(mark.removesuffix(STORE_MARK) for mark in marks)
         self._lock = threading.Lock()
         self._open: tuple[str, IO[bytes]] | None = None
 
@@ -101,8 +104,12 @@ class ArchiveFolder(Source):
         return filter(None, (self._describe(contents, path) for path in paths if is_tidy(path)))
 
     def _describe(self, contents: Contents, path: str) -> FileInfo | None:
-        member = contents.members.get(self._prefix + path)
-        return FileInfo(path, member.size, member.modified, contents.version) if member else None
+        name = self._prefix + path
+        member = contents.members.get(name)
+        stores = (store for store in contents.stores if len(store) > len(self._prefix))
+        if member is None or name.startswith(tuple(stores)):
+            return None
+        return FileInfo(path, member.size, member.modified, contents.version)
 
     def _read(self, contents: Contents, path: str, start: int, length: int | None) -> Blob:
         file = self._describe(contents, path)

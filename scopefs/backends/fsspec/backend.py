@@ -10,8 +10,8 @@ from scopefs.backends.fsspec.archive import Archive, ArchiveFolder
 from scopefs.backends.fsspec.driver import Driver, DriverFolder
 from scopefs.backends.fsspec.members import READERS
 from scopefs.backends.fsspec.source import Source, translated_errors
+from scopefs.backends.layout import books_of
 from scopefs.vfs.errors import NotFound
-from scopefs.vfs.paths import RESERVED_PREFIX
 from scopefs.vfs.volume import Backend, Volume
 
 CACHES = {"simplecache", "filecache", "blockcache", "cached"}
@@ -37,7 +37,7 @@ class FsspecBackend(Backend):
 
     def books(self, tenant: str) -> Volume:
         """Where a store keeps its mark, so that a copy of a store's root is refused too."""
-        return self._folder.below(f"{RESERVED_PREFIX}/store")
+        return self._folder.below(books_of(tenant))
 
     def tenants(self) -> Iterable[str]:
         return ()

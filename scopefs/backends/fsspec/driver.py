@@ -14,10 +14,11 @@ from fsspec.core import url_to_fs
 
 from scopefs.backends.fsspec.source import Source, span_within, translated_errors
 from scopefs.backends.fsspec.stamps import Entry, is_reliable, modified_at, stamp_of
+from scopefs.backends.layout import STORE_MARK
 from scopefs.vfs.call import attempts, check_call, holding
 from scopefs.vfs.errors import Error, NotFound
 from scopefs.vfs.forking import renew_after_fork
-from scopefs.vfs.paths import as_prefix, is_tidy, name_of, parent_of
+from scopefs.vfs.paths import RESERVED_PREFIX, ancestors, as_prefix, is_tidy, name_of, parent_of
 from scopefs.vfs.volume import Blob, FileInfo, Skip
 
 OBJECT_STORES = {"gs", "s3", "abfs"}
@@ -83,7 +84,7 @@ class DriverFolder(Source):
         return not any(e["type"] == "file" and e["name"] == self._root for e in entries)
 
     def stat(self, path: str) -> FileInfo | None:
-        return self._describe(path) if self._leads_to(path, "file") else None
+        return self._describe(path) if self._serves(path, "file") else None
 
     def read(self, path: str, start: int = 0, length: int | None = None) -> Blob:
         return self._read(self.stat(path), start, length)
@@ -101,9 +102,12 @@ class DriverFolder(Source):
             return pool.map(read, files)
 
     def scan(self, folder: str = "", skip: Skip | None = None) -> Iterator[FileInfo]:
-        waiting = [folder] if self._leads_to(folder, "directory") else []
+        waiting = [folder] if self._serves(folder, "directory") else []
         while waiting:
-            for path, entry in self._children(waiting.pop()):
+            children = dict(self._children(parent := waiting.pop()))
+            if f"{parent}/{RESERVED_PREFIX}" in children and self._is_store(parent):
+                continue
+            for path, entry in children.items():
                 if not is_tidy(path):
                     continue
                 if _kind_of(entry) == "directory" and not (skip and skip(path)):
@@ -128,10 +132,19 @@ class DriverFolder(Source):
             if child and parent_of(child) == name.strip("/") and not is_marker:
                 yield as_prefix(folder) + name_of(child), entry
 
+    def _serves(self, path: str, kind: str) -> bool:
+        """A store that lies in the folder is left out, since it holds every tenant's files."""
+        if self._trusted:
+            return True
+        return self._leads_to(path, kind) and not any(map(self._is_store, ancestors(path)))
+
+    def _is_store(self, folder: str) -> bool:
+        return self._describe(f"{folder}/{STORE_MARK}") is not None
+
     def _leads_to(self, path: str, kind: str) -> bool:
         """Whether listings show each step, spelt just so. A driver's `info` may follow a link, or
         read `%2e%2e` or `?x` as something other than a name."""
-        if not path or self._trusted or self._driver.is_object_store:
+        if not path or self._driver.is_object_store:
             return True
         parent = parent_of(path)
         return self._leads_to(parent, "directory") and any(

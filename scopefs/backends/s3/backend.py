@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
+from scopefs.backends.layout import books_of
 from scopefs.backends.s3.client import Client
+from scopefs.backends.s3.folder import S3Folder
 from scopefs.backends.s3.volume import S3Volume, pages
 from scopefs.backends.s3.writer import Writer
 from scopefs.vfs.paths import RESERVED_PREFIX, as_prefix
@@ -13,10 +15,6 @@ from scopefs.vfs.volume import Backend, Expect, Volume
 
 _URL = re.compile(r"s3://([\w.-]+)(?:/(.*))?", re.IGNORECASE | re.ASCII)
 _TENANT = re.compile(r"(?:[a-z0-9_-]|%[0-9A-F]{2})+")
-
-
-def _books_of(tenant: str) -> str:
-    return f"{RESERVED_PREFIX}/tenants/{tenant}/" if tenant else f"{RESERVED_PREFIX}/store/"
 
 
 class S3Backend(Backend):
@@ -34,23 +32,25 @@ class S3Backend(Backend):
         self._writer = Writer(self._client, f"{self._prefix}{RESERVED_PREFIX}/probes/")
 
     def files(self, tenant: str) -> Volume:
-        return self._volume(as_prefix(tenant))
+        return (
+            self._volume(tenant) if tenant else S3Folder(self._client, self._writer, self._prefix)
+        )
 
     def books(self, tenant: str) -> Volume:
-        return self._volume(_books_of(tenant))
+        return self._volume(books_of(tenant))
 
     def tenants(self) -> Iterable[str]:
         return self._client.run(self._tenants())
 
     def delete_tenant(self, tenant: str) -> None:
-        for folder in (f"{tenant}/", _books_of(tenant)):
-            self._client.run(self._empty(self._prefix + folder))
+        for folder in (tenant, books_of(tenant)):
+            self._client.run(self._empty(f"{self._prefix}{folder}/"))
 
     def close(self) -> None:
         self._client.close()
 
     def _volume(self, folder: str) -> S3Volume:
-        return S3Volume(self._client, self._writer, self._prefix + folder)
+        return S3Volume(self._client, self._writer, self._prefix + as_prefix(folder))
 
     async def _tenants(self) -> list[str]:
         folders = [

@@ -40,6 +40,18 @@ def _usable_seconds() -> float:
     return time_left(LONGEST_REQUEST_SECONDS) - REPORTING_SECONDS
 
 
+async def _if_all_goes_well(work: Awaitable[_Result]) -> _Result | None:
+    """None after any failure, unless there is no time left to try another way."""
+    try:
+        async with asyncio.timeout(_usable_seconds()):
+            return await work
+    except Exception as error:
+        failure = failure_of(error)
+    if _usable_seconds() <= 0:
+        raise failure
+    return None
+
+
 class Patience:
     """Paces the tries of one request."""
 
@@ -207,6 +219,20 @@ class Client:
                 if not await patience.allows_retry(failure):
                     raise
             check_call()
+
+    async def bulk_getter(self) -> Callable[[str], Awaitable[Reply | None]]:
+        """A quick way to get whole objects, which gives None where `request` is needed."""
+        from scopefs.backends.s3.direct import Direct
+
+        async def connect() -> Direct:
+            return await Direct.to(await self._filesystem(), self._bucket)
+
+        direct = await _if_all_goes_well(connect())
+
+        async def get(key: str) -> Reply | None:
+            return await _if_all_goes_well(direct.get(key)) if direct else None
+
+        return get
 
     async def head(self, key: str) -> Reply | None:
         if not fits(key):

@@ -45,6 +45,12 @@ async def pages(
         keys = PAGE_KEYS
 
 
+def _whole(path: str, reply: Reply) -> Blob:
+    if not version_of(reply):
+        raise NotFound  # SeaweedFS serves a folder as an empty object with an empty ETag.
+    return Blob(info_of(path, {**reply, "Size": len(reply["Body"])}), reply["Body"])
+
+
 class S3Volume(Volume):
     def __init__(self, client: Client, writer: Writer, prefix: str) -> None:
         self._client = client
@@ -70,7 +76,10 @@ class S3Volume(Volume):
         return self._client.run(self._move(source, path, expect))
 
     def read_many(self, files: Sequence[FileInfo]) -> Iterator[Blob | Error]:
-        return iter(self._client.run(self._client.each(self._read, [file.path for file in files])))
+        try:
+            return iter(self._client.run(self._read_many([file.path for file in files])))
+        except Error as error:
+            return iter([error] * len(files))
 
     def apply(self, steps: Sequence[Step]) -> list[Outcome]:
         try:
@@ -123,6 +132,15 @@ class S3Volume(Volume):
             check_call()  # The file grew between the two requests.
         raise NotFound
 
+    async def _read_many(self, paths: list[str]) -> list[Blob | Error]:
+        get = await self._client.bulk_getter()
+
+        async def read(path: str) -> Blob:
+            reply = await get(self._prefix + path)
+            return _whole(path, reply) if reply else await self._read(path)
+
+        return await self._client.each(read, paths)
+
     async def _get(self, path: str, start: int, length: int | None) -> Blob | None:
         """None if the range starts past the end, which S3 takes for an error."""
         end = None if length is None else start + length
@@ -135,12 +153,10 @@ class S3Volume(Volume):
             if failure.status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 return None
             raise
-        if not version_of(reply):
-            raise NotFound  # SeaweedFS serves a folder as an empty object with an empty ETag.
-        data = reply["Body"]
         if "ContentRange" in reply:
-            return Blob(info_of(path, reply), data)
-        return Blob(info_of(path, {**reply, "Size": len(data)}), data[start:end])
+            return Blob(info_of(path, reply), reply["Body"])
+        info, data = _whole(path, reply)
+        return Blob(info, data[start:end])
 
     async def _put(
         self, path: str, data: bytes, content_type: str | None, expect: Expected

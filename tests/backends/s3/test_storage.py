@@ -3,12 +3,15 @@
 import gzip
 import multiprocessing
 import threading
+from contextlib import closing
 
 import pytest
 
 import scopefs
-from scopefs.backends.s3 import volume
-from tests.backends.s3.proxy import relay
+from scopefs.backends.s3 import S3Backend, volume
+from scopefs.testing import ODD_NAMES
+from scopefs.vfs.volume import Expect
+from tests.backends.s3.proxy import drop_reply, refuse, relay
 from tests.servers.s3 import BUCKET
 
 on_every_server = pytest.mark.parametrize("server", ["moto", "minio", "seaweedfs"], indirect=True)
@@ -20,7 +23,7 @@ def paths_of(scope, folder=""):
 
 def test_files_lie_unchanged_under_the_encoded_tenant(store, objects):
     store.scope("Acme/x").write("docs/a b.md", b"one\r\n")
-    assert objects.keys() == ["%41cme%2Fx/docs/a b.md", ".scopefs/store/store"]
+    assert objects.keys() == ["%41cme%2Fx/docs/a b.md", ".scopefs/books/@/store"]
     assert objects.get("%41cme%2Fx/docs/a b.md") == b"one\r\n"
 
 
@@ -81,7 +84,7 @@ def test_keys_that_no_path_can_name_are_left_out_but_go_with_their_tenant(store,
         objects.put(f"acme/{key}", b"")
     assert paths_of(store.scope("acme")) == ["a.md"]
     store.delete_tenant("acme")
-    assert objects.keys() == [".scopefs/store/store"]
+    assert objects.keys() == [".scopefs/books/@/store"]
 
 
 @on_every_server
@@ -127,6 +130,38 @@ def test_a_prefix_is_served_as_a_folder_and_reading_creates_nothing(url, proxy, 
 def test_the_root_of_a_store_is_not_served_as_a_folder(store, url, scheme):
     with pytest.raises(ValueError, match="root of a store"):
         scopefs.open_folder(url.replace("s3", scheme, 1))
+
+
+def test_a_store_below_a_folder_is_not_served(url, objects):
+    with scopefs.open_store(f"{url}/data") as store:
+        store.scope("acme").write("a.md", "private")
+    objects.put("data.md")
+    files = scopefs.open_folder(url, respect_gitignore=False)
+    assert paths_of(files) == ["data.md"]
+    assert paths_of(files, "data/acme") == []
+    for call in (files.read, files.stat, lambda path: files.write_many({path: "x", "b": "x"})):
+        with pytest.raises(scopefs.NotAllowed):
+            call("data/acme/a.md")
+
+
+@pytest.mark.parametrize("server", ["minio", "seaweedfs"], indirect=True)
+def test_a_bulk_read_takes_one_request_a_file_whatever_its_name(proxy, url):
+    with closing(S3Backend(url, storage_options={"endpoint_url": proxy.endpoint})) as backend:
+        files = backend.files("%41cme")
+        stored = [files.put(name, name.encode(), "a/b", Expect.ABSENT) for name in ODD_NAMES]
+        proxy.reset()
+        blobs = list(files.read_many(stored))
+        assert proxy.requests == ["GET"] * len(stored)
+        assert blobs == [files.read(name) for name in ODD_NAMES]
+
+
+@pytest.mark.parametrize("fault", [drop_reply, refuse(403, "AccessDenied"), refuse(503, "Busy")])
+def test_a_bulk_read_that_fails_is_sent_again_the_ordinary_way(
+    proxied_store, proxy, objects, fault
+):
+    objects.put("acme/a.md", b"refund")
+    proxy.spoil_first("GET", "a.md", fault)
+    assert len(proxied_store.scope("acme").grep("refund")) == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -22,8 +22,8 @@ from scopefs.vfs.tree import Tree
 PAGE_ENTRIES = 200
 MAX_CONTEXT = 5
 LINE_LENGTH = 500
-LEAD_LENGTH = 100
-"""How much of a cut line is shown before its match."""
+MARGIN_LENGTH = 100
+"""How much of a cut line is shown on either side of its match, if there is room."""
 NAMED_SKIPS = 10
 
 Entry = tuple[Place, str, str | None]
@@ -123,8 +123,9 @@ def _cut(line: str, matcher: Matcher) -> str:
     """Part of a long line, with its first match in view and a mark at each cut."""
     start, end = matcher.find(line) or (0, 0)
     room = LINE_LENGTH - 2
-    first = min(start, max(start - LEAD_LENGTH, end - room), len(line) - room - 1)
-    if end < LINE_LENGTH or first <= 0:
+    margin = max(0, min(MARGIN_LENGTH, (room - (end - start)) // 2))
+    first = min(start - margin, len(line) - room - 1)
+    if end + margin < LINE_LENGTH or first <= 0:
         return f"{line[: LINE_LENGTH - 1]}…"
     if first + room + 1 == len(line):
         return f"…{line[first:]}"

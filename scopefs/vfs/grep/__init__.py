@@ -7,6 +7,7 @@ also stops the work. Text that is searched often gets an `index`, when its `corp
 
 from typing import NamedTuple
 
+from scopefs.vfs.display import block, hit_row
 from scopefs.vfs.errors import InvalidArguments
 from scopefs.vfs.grep.allowance import Allowance
 from scopefs.vfs.grep.corpus import prepare
@@ -32,6 +33,13 @@ class Matches(list[Match]):
         """The files that were too large or could not be read."""
         self.spans = matcher.spans
         """Gives the start and end of each match in a line's text."""
+
+    def _repr_html_(self) -> str:
+        rows = (
+            hit_row(f"{path}-{line}-" if is_context else f"{path}:{line}:", text, self.spans(text))
+            for path, line, text, is_context in self
+        )
+        return block(rows if self else ["No matches."])
 
 
 def grep(

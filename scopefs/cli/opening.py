@@ -19,7 +19,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def _flag(help_text: str, *names: str) -> Any:
-    return typer.Option(*names, help=help_text, rich_help_panel="Scope", show_default=False)
+    return typer.Option(*names, help=help_text, show_default=False)
 
 
 @dataclass(frozen=True)

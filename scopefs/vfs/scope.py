@@ -13,6 +13,7 @@ from typing import Any, Unpack
 
 from scopefs.vfs import paths
 from scopefs.vfs.content_types import described
+from scopefs.vfs.display import tree_html
 from scopefs.vfs.drive import Drive
 from scopefs.vfs.editing.edits import Edit
 from scopefs.vfs.errors import AlreadyExists, Conflict, InvalidArguments, PathConflict
@@ -55,9 +56,7 @@ class Scope:
         return f"<Scope of {self.tenant!r}>" if self.tenant else "<Scope of a folder>"
 
     def _repr_html_(self) -> str:
-        from scopefs.vfs.display import tree_html
-
-        return tree_html(self.tree)
+        return tree_html(self.tenant or "folder", self.list())
 
     @property
     def tenant(self) -> str | None:

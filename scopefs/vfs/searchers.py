@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from scopefs.vfs.display import block, hit_row, spans_of_words
+
 
 @dataclass(frozen=True, slots=True)
 class Hit:
@@ -28,6 +30,13 @@ class Hits(list[Hit]):
         """Why the search covered only part, in sentences that a model can be shown."""
         self.skipped = sorted(skipped)
         """The files that were too large or could not be read."""
+
+    def _repr_html_(self) -> str:
+        rows = (
+            hit_row(f"{hit.path}:{hit.line}: ", hit.snippet, spans_of_words(hit.snippet, hit.words))
+            for hit in self
+        )
+        return block(rows if self else ["No files match."])
 
     @property
     def truncated(self) -> bool:

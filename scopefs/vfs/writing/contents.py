@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from scopefs.vfs.changes import Intent, Operation
 from scopefs.vfs.content_types import content_type_for, described
+from scopefs.vfs.display import diff_html
 from scopefs.vfs.editing.diffs import Region, unified_diff
 from scopefs.vfs.editing.edits import Edit, Revision, revise, revise_by
 from scopefs.vfs.editing.splicing import Draft
@@ -60,6 +61,9 @@ class Edited:
     def diff(self) -> str:
         change = self.revision
         return unified_diff(self.path, self.path, change.old_text, change.new_text, change.regions)
+
+    def _repr_html_(self) -> str:
+        return diff_html(self.diff)
 
 
 def as_bytes(data: Data) -> bytes:

@@ -6,12 +6,11 @@ and dark themes. All of it sits in `pre`, where notebooks do not typeset `$` as 
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from itertools import islice
 
 from scopefs.vfs.paths import ancestors, name_of
-from scopefs.vfs.volume import FileInfo
 
 MAX_ROWS = 300
 MAX_ROW_CHARACTERS = 2000
@@ -47,18 +46,16 @@ def size_text(size: int) -> str:
     return f"{size / 1024**power:.{min(power, 1)}f} {_UNITS[power]}"
 
 
-def tree_html(title: str, files: Sequence[FileInfo]) -> str:
-    """A tree that is too long loses its deepest levels, and keeps their folders' totals."""
-    sizes: Counter[str] = Counter()
-    for file in files:
-        sizes[file.path] = file.size
-        for folder in ancestors(file.path):
-            sizes[f"{folder}/"] += file.size
+def tree_html(title: str, files: Mapping[str, int]) -> str:
+    """`files` has sizes by path. A long tree loses its deepest levels, but keeps their totals."""
+    sizes = Counter(files)
+    for path, size in files.items():
+        for folder in ancestors(path):
+            sizes[f"{folder}/"] += size
     depths = {entry: entry.count("/", 0, -1) for entry in sizes}
     in_order = sorted(depths.values())
     cut_depth = max(in_order[MAX_ROWS - 1], 1) if len(in_order) >= MAX_ROWS else None
-    size = size_text(sum(file.size for file in files))
-    total = f"  {len(files):,} file{'s' * (len(files) != 1)}, {size}"
+    total = f"  {len(files):,} file{'s' * (len(files) != 1)}, {size_text(sum(files.values()))}"
     rows = (
         "  " * (depths[entry] + 1) + _entry(entry) + styled(f"  {size_text(sizes[entry])}", FAINT)
         for entry in sorted(sizes)

@@ -56,7 +56,7 @@ class Scope:
         return f"<Scope of {self.tenant!r}>" if self.tenant else "<Scope of a folder>"
 
     def _repr_html_(self) -> str:
-        return tree_html(self.tenant or "folder", self.list())
+        return tree_html(self.tenant or "folder", {file.path: file.size for file in self.list()})
 
     @property
     def tenant(self) -> str | None:

@@ -51,8 +51,9 @@ def _grep(result: ToolResult) -> str:
         asked["pattern"], case_insensitive=asked["case_insensitive"], literal=asked["literal"]
     )
     entries = ((entry, _GREP_ENTRY.match(entry)) for entry in result.content["matches"])
+    unmatched = FAINT if asked["output_mode"] == "content" else ""
     rows = [
-        hit_row(parts[1], parts[2], matcher.spans(parts[2])) if parts else styled(entry)
+        hit_row(parts[1], parts[2], matcher.spans(parts[2])) if parts else styled(entry, unmatched)
         for entry, parts in entries
     ]
     return _with_notices(rows, result)

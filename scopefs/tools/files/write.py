@@ -6,6 +6,7 @@ from scopefs.tools.arguments import Arguments
 from scopefs.tools.files.wording import counted, read_only_folders, root_limits, visibility
 from scopefs.tools.files.workspace import FileTool, Workspace
 from scopefs.tools.result import ToolResult
+from scopefs.vfs.mounts import Found
 from scopefs.vfs.writing import contents
 from scopefs.vfs.writing.contents import Rewritten
 
@@ -37,12 +38,12 @@ def _append(workspace: Workspace, arguments: WriteFile) -> Rewritten:
 
 
 def _replace(workspace: Workspace, arguments: WriteFile) -> Rewritten:
+    def check(found: Found) -> None:
+        if found.file:
+            workspace.seen.require_replaceable(found, found.file)
+
     return contents.write_text(
-        workspace.tree,
-        arguments.path,
-        arguments.content,
-        arguments.content_type,
-        lambda found: found.file and workspace.seen.require_replaceable(found, found.file),
+        workspace.tree, arguments.path, arguments.content, arguments.content_type, check
     )
 
 

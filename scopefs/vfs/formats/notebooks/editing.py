@@ -134,7 +134,8 @@ def _change(source: Source, match: _Match) -> Change:
 def _rewritten(notebook: Notebook, changes: dict[int, list[Change]]) -> bytes:
     raw = notebook.data.decode()
     spans, ascii_only = source_spans(raw), escapes_letters(raw)
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for cell in sorted(changes):
         (start, end), stored = spans[cell], notebook.sources[cell].stored
         value = spliced(value_at(raw, start, end), stored, changes[cell], ascii_only=ascii_only)

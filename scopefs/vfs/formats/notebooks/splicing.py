@@ -66,7 +66,8 @@ def spliced(value: str, stored: str, changes: Sequence[Change], *, ascii_only: b
     body += joint * stored.endswith("\n")
     starts = _starts_of_shown(body, stored)
     ending = ("\\r\\n" if "\r\n" in stored else "\\n") + joint
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for begin, end, text in changes:
         lines = (json.dumps(line, ensure_ascii=ascii_only)[1:-1] for line in text.split("\n"))
         pieces += body[done : starts[begin]], ending.join(lines)

@@ -123,7 +123,6 @@ class Loan:
         self._credentials = credentials
         self._given = context
         self._scope = scope
-        self._borrowed = False
         self.mask = Mask()
         self.context = context.replace(report=context.report and self._report)
 
@@ -156,7 +155,6 @@ class Loan:
         if secret is None:
             raise NotFound(f"There is no credential named `{shorten(name)}`. List the credentials.")
         self.mask.add(name, secret.value)
-        self._borrowed = True
         return secret
 
     def _report(self, kind: Literal["progress", "update"], text: str, details: Any) -> None:
@@ -167,7 +165,7 @@ class Loan:
         return self
 
     def __exit__(self, kind: object, exception: BaseException | None, trace: object) -> None:
-        if not self._borrowed or not isinstance(exception, Exception):
+        if not self.mask or not isinstance(exception, Exception):
             return
         if isinstance(exception, Error):
             raise self.mask.error(exception) from None

@@ -1,13 +1,12 @@
 """Replaces secrets with their names: in text, in results, and in output that comes in pieces."""
 
-import dataclasses
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from scopefs.tools.result import ToolResult
+from scopefs.tools.result import ToolResult, to_json_text
 from scopefs.vfs.errors import Error
 
 
@@ -17,6 +16,9 @@ class Mask:
     def __init__(self) -> None:
         self._labels: dict[bytes, bytes] = {}
         self._pattern = re.compile(b"(?!)")
+
+    def __bool__(self) -> bool:
+        return bool(self._labels)
 
     def add(self, name: str, value: str) -> None:
         for spelling in _spellings(value):
@@ -39,7 +41,7 @@ class Mask:
 
     def settled(self, data: bytes) -> tuple[bytes, bytes]:
         """The masked start of a stream, and the end to hold back until more of it has come."""
-        if not self._labels:
+        if not self:
             return data, b""
         end = self._open_end(data, 0)
         for match in self._pattern.finditer(data):
@@ -72,12 +74,15 @@ class Mask:
         return type(error)(self.text(error.message), detail=self.text(error.detail))
 
     def result(self, result: ToolResult) -> ToolResult:
-        if not self._labels:
+        if not self:
             return result
-        return dataclasses.replace(
-            result,
+        # JSON would escape an escaped secret a second time, so such text is made afresh.
+        is_json = not isinstance(result.content, str) and result.text == to_json_text(
+            result.content
+        )
+        return result.replace(
             content=self.value(result.content),
-            text=self.text(result.text),
+            text=None if is_json else self.text(result.text),
             details=self.value(result.details),
             error=result.error and self.error(result.error),
         )

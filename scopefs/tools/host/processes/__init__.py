@@ -1,0 +1,1 @@
+"""Runs other programs, for the shell and for script tools alike."""

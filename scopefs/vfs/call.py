@@ -5,6 +5,7 @@ call and whoever waits for it agree under one lock on whether a write went out. 
 never reports a timeout and then lands.
 """
 
+import math
 import random
 import threading
 import time
@@ -18,7 +19,12 @@ from scopefs.vfs.errors import Cancelled, Conflict, Error, OutcomeUnknown, Timeo
 LOCK_POLL_SECONDS = 0.05
 RETRY_SECONDS = 60.0
 FIRST_PAUSE_SECONDS = 0.002
-LONGEST_PAUSE_SECONDS = 0.05
+SHORT_PAUSE_SECONDS = 0.05
+"""Pauses grow to this, or on slow storage to the time of `PAUSE_IN_ATTEMPTS` attempts."""
+PAUSE_IN_ATTEMPTS = 20
+LONGEST_PAUSE_SECONDS = 2.0
+LONGEST_SHARE_OF_TIME_LEFT = 0.1
+EASING = 0.8
 
 T = TypeVar("T")
 
@@ -117,14 +123,44 @@ def holding(lock: threading.Lock) -> Iterator[None]:
         lock.release()
 
 
-def attempts() -> Iterator[None]:
+class Pace:
+    """How far a writer stands back from something that others are changing too.
+
+    Kept from one change to the next, it makes a winner stand back as well. Otherwise the winner
+    would always be first to try again, and on slow storage the rest would run out of time.
+    """
+
+    def __init__(self) -> None:
+        self._pause = 0.0
+        self._rested_at = 0.0
+
+    def rest(self) -> None:
+        """Whoever is closest to the deadline waits least."""
+        if self._pause and (pause := self._rested_at - time.monotonic()) > 0:
+            time.sleep(min(pause, time_left(math.inf) * LONGEST_SHARE_OF_TIME_LEFT))
+
+    def lost(self, took: float) -> None:
+        """Coming back sooner than an attempt takes would only slow down whoever is winning."""
+        longest = min(max(SHORT_PAUSE_SECONDS, took * PAUSE_IN_ATTEMPTS), LONGEST_PAUSE_SECONDS)
+        self._set(min(max(self._pause * 2, took * 2, FIRST_PAUSE_SECONDS), longest))
+
+    def won(self) -> None:
+        self._set(self._pause * EASING if self._pause > FIRST_PAUSE_SECONDS else 0.0)
+
+    def _set(self, pause: float) -> None:
+        self._pause = pause
+        self._rested_at = time.monotonic() + random.uniform(0, pause)
+
+
+def attempts(pace: Pace | None = None) -> Iterator[None]:
     """Pace a compare-and-swap loop with short random waits, and raise when time is up."""
+    pace = pace or Pace()
+    pace.rest()
     give_up_at = time.monotonic() + RETRY_SECONDS
-    pause = FIRST_PAUSE_SECONDS
-    while time.monotonic() < give_up_at:
+    while (began := time.monotonic()) < give_up_at:
         yield
-        time.sleep(random.uniform(0, pause))
-        pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+        pace.lost(time.monotonic() - began)
+        pace.rest()
         check_call()
     raise Conflict("Others keep changing this file, so nothing was changed. Try again.")
 
@@ -133,11 +169,11 @@ class Raced(Exception):
     """Someone else changed the file first, and starting again may work."""
 
 
-def retrying(attempt: Callable[[], T]) -> T:
+def retrying(attempt: Callable[[], T], pace: Pace | None = None) -> T:
     """Call `attempt` until it gets through without raising `Raced`."""
-    pace = attempts()
+    turns = attempts(pace)
     while True:
-        next(pace)
+        next(turns)
         try:
             return attempt()
         except Raced:

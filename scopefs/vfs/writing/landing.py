@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import NamedTuple
 
 from scopefs.vfs.batches import batches
-from scopefs.vfs.call import Raced, retrying
+from scopefs.vfs.call import Pace, Raced, retrying
 from scopefs.vfs.changes import Intent
 from scopefs.vfs.errors import (
     Cancelled,
@@ -24,6 +25,7 @@ from scopefs.vfs.volume import Delete, FileInfo, Linked, Put
 BATCH_FILES = 256
 BATCH_BYTES = 16 << 20
 NAMED_FILES = 20
+REMEMBERED_PACES = 256
 
 
 def land(mount: Mount, path: str, plan: Callable[[], Intent]) -> FileInfo | None:
@@ -44,10 +46,19 @@ def land(mount: Mount, path: str, plan: Callable[[], Intent]) -> FileInfo | None
             raise no_room(mount.window.path_of(intent.step.path)) from None
         return intent, outcome
 
-    with drive.turn_at(mount.window.key_of(path)):
-        intent, outcome = retrying(attempt)
+    key = mount.window.key_of(path)
+    with drive.turn_at(key):
+        pace = _pace_at(hash((drive.identity, key)))
+        intent, outcome = retrying(attempt, pace)
+        pace.won()
     drive.announce([intent], [outcome])
     return outcome
+
+
+@lru_cache(REMEMBERED_PACES)
+def _pace_at(file: int) -> Pace:
+    """`file` is a hash, so that no name outlives its tenant."""
+    return Pace()
 
 
 def no_room(path: str) -> PathConflict:

@@ -92,8 +92,6 @@ class S3Server:
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
             "MINIO_CALLHOME_ENABLE": "off",
-            # Adding more volumes just after the start stalls a write for over ten seconds.
-            "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1",
         }
         inherited = {name: value for name, value in os.environ.items() if "AWS_" not in name}
         with open(self.folder / "server.log", "ab") as log:
@@ -132,7 +130,9 @@ class S3Server:
                     ping.getresponse()
                 if not self.client.list_buckets()["Buckets"]:
                     self.client.create_bucket(Bucket=BUCKET)
-                self.client.put_object(Bucket=BUCKET, Key="ready", Body=b"ready")
+                # SeaweedFS takes one write at once, and holds the next until 15 s after its start.
+                for key in ("ready", "steady"):
+                    self.client.put_object(Bucket=BUCKET, Key=key, Body=b"ready")
                 return
             time.sleep(0.1)
         log = (self.folder / "server.log").read_text(errors="replace")

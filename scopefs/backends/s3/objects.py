@@ -9,6 +9,7 @@ Reply = dict[str, Any]
 MAX_KEY_BYTES = 1024
 NO_CONTENT_TYPE = "binary/octet-stream"
 """What S3 reports for an object that was stored without a content type."""
+FOLDER_CONTENT_TYPE = "httpd/unix-directory"
 
 
 def fits(key: str) -> bool:
@@ -17,6 +18,11 @@ def fits(key: str) -> bool:
 
 def version_of(reply: Reply) -> str:
     return str(reply["ETag"]).strip('"')
+
+
+def is_folder(reply: Reply) -> bool:
+    """SeaweedFS serves a folder as an empty object, with no ETag or with a type of its own."""
+    return not version_of(reply) or reply.get("ContentType") == FOLDER_CONTENT_TYPE
 
 
 def state_of(reply: Reply | None) -> Expected:

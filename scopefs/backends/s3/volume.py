@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from scopefs.backends.s3.client import Client
 from scopefs.backends.s3.failures import Failure
-from scopefs.backends.s3.objects import Reply, fits, info_of, version_of
+from scopefs.backends.s3.objects import Reply, fits, info_of, is_folder
 from scopefs.backends.s3.writer import Writer
 from scopefs.vfs.call import check_call
 from scopefs.vfs.errors import Conflict, Error, NotFound, PathConflict
@@ -46,8 +46,8 @@ async def pages(
 
 
 def _whole(path: str, reply: Reply) -> Blob:
-    if not version_of(reply):
-        raise NotFound  # SeaweedFS serves a folder as an empty object with an empty ETag.
+    if is_folder(reply):
+        raise NotFound
     return Blob(info_of(path, {**reply, "Size": len(reply["Body"])}), reply["Body"])
 
 
@@ -118,7 +118,7 @@ class S3Volume(Volume):
 
     async def _stat(self, path: str) -> FileInfo | None:
         reply = await self._client.head(self._prefix + path)
-        return info_of(path, reply) if reply else None
+        return info_of(path, reply) if reply and not is_folder(reply) else None
 
     async def _read(self, path: str, start: int = 0, length: int | None = None) -> Blob:
         while fits(self._prefix + path):

@@ -13,6 +13,7 @@ from typing import Any
 from scopefs.backends.s3.client import Client, Patience
 from scopefs.backends.s3.failures import Failure
 from scopefs.backends.s3.objects import (
+    FOLDER_CONTENT_TYPE,
     NO_CONTENT_TYPE,
     Reply,
     condition_for,
@@ -59,6 +60,8 @@ class Writer:
         content_type = content_type or NO_CONTENT_TYPE
         if not (content_type.isascii() and content_type.isprintable()):
             raise InvalidArguments("A content type is plain ASCII, such as text/markdown.")
+        if content_type == FOLDER_CONTENT_TYPE:
+            raise InvalidArguments("That content type marks a folder here. Use another.")
         honoured = await self.honoured()
         write_id = uuid.uuid4().hex
         reply = await self._change(

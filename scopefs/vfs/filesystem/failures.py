@@ -17,7 +17,7 @@ _OS_ERRORS: dict[str, type[OSError]] = {
 
 
 @cache
-def _hybrid_of(kind: type[Error]) -> Any:
+def _hybrid_of(kind: Any) -> Any:
     def reduce(error: Error) -> tuple[Any, ...]:
         return _as_os_error, (kind, error.message, error.detail)
 
@@ -25,7 +25,7 @@ def _hybrid_of(kind: type[Error]) -> Any:
     return type(kind.__name__, bases, {"__module__": kind.__module__, "__reduce__": reduce})
 
 
-def _as_os_error(kind: type[Error], message: str, detail: str) -> Any:
+def _as_os_error(kind: Any, message: str, detail: str) -> Any:
     return _hybrid_of(kind)(message, detail=detail)
 
 

@@ -50,13 +50,19 @@ def proxy(server):
         yield running
 
 
+def settled(store):
+    """On a busy machine, opening may leave the probe and the store's mark to the first change."""
+    store.delete_tenant("nobody")
+    return store
+
+
 @pytest.fixture
 def store(url):
     with scopefs.open_store(url) as opened:
-        yield opened
+        yield settled(opened)
 
 
 @pytest.fixture
 def proxied_store(url, proxy):
     with scopefs.open_store(url, storage_options={"endpoint_url": proxy.endpoint}) as opened:
-        yield opened
+        yield settled(opened)

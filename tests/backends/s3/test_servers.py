@@ -75,7 +75,8 @@ class TestRivals:
 @pytest.mark.parametrize("marked", [True, False])
 def test_read_only_credentials_are_enough_to_read(url, objects, marked):
     if marked:
-        scopefs.open_store(url).close()
+        with scopefs.open_store(url) as store:
+            store.scope("acme").write("a.md", "old")
     objects.put("acme/a.md", b"refund\n")
     options = {"key": READER_KEY, "secret": SECRET_KEY}
     with scopefs.open_store(url, storage_options=options) as store:

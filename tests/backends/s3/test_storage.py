@@ -77,6 +77,16 @@ def test_folder_markers_are_neither_files_nor_tenants(store, objects):
     assert store.tenants() == ["acme"]
     with pytest.raises(scopefs.NotFound):
         store.scope("acme").read("empty")
+    with pytest.raises(scopefs.PathConflict):
+        store.scope("acme").read("docs")
+    store.scope("acme").write("empty/b.md", "x")
+    assert paths_of(store.scope("acme"), "empty") == ["empty/b.md"]
+
+
+@pytest.mark.parametrize("content_type", ["a/b\r\nX: y", "httpd/unix-directory"])
+def test_a_content_type_that_a_server_would_misread_is_refused(store, content_type):
+    with pytest.raises(scopefs.InvalidArguments):
+        store.scope("acme").write("a.md", "", content_type=content_type)
 
 
 def test_keys_that_no_path_can_name_are_left_out_but_go_with_their_tenant(store, objects):

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from scopefs.vfs.errors import InvalidArguments
 from scopefs.vfs.globs import PathFilter
+from scopefs.vfs.mounts import Part
 from scopefs.vfs.search.hosted import ask, searcher_of
 from scopefs.vfs.searchers import Hits
 from scopefs.vfs.tree import Tree
@@ -21,7 +22,7 @@ def search(tree: Tree, query: str, path_glob: str | None = None, limit: int = 10
     _check(query, limit)
     wanted = PathFilter(tree, path_glob)
     rankings, own = [], []
-    for part in tree.parts(wanted.folder):
+    for part in _parts(tree, wanted):
         if (searcher := searcher_of(part.mount)) is None:
             own.append(part)
         else:
@@ -49,6 +50,18 @@ def _check(query: str, limit: int) -> None:
         )
     if limit < 1:
         raise InvalidArguments("limit must be at least 1.")
+
+
+def _parts(tree: Tree, wanted: PathFilter) -> list[Part]:
+    """The visible files, with a gitignored one too if it is asked for by name."""
+    parts = tree.parts(wanted.folder)
+    if any(part.mount.limits.respect_gitignore for part in parts) and (
+        named := wanted.named_file()
+    ):
+        for number, part in enumerate(parts):
+            if part.mount is named.mount and named.path not in part.view.files:
+                parts[number] = part._replace(view=part.view.updated({named.path: named.file}))
+    return parts
 
 
 def _interleaved(rankings: Sequence[Hits], limit: int) -> Hits:

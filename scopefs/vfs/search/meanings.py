@@ -1,5 +1,6 @@
 """Compares a query's meaning with that of one mount's files, embedding those that are new."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
@@ -15,6 +16,7 @@ from scopefs.vfs.search.vectors import embedded
 from scopefs.vfs.searchers import Embedder
 
 BATCH_CHUNKS = 32
+LATE_ANSWER_SECONDS = 3.0
 
 Chunked = tuple[Entry, list[tuple[int, str]]]
 
@@ -80,7 +82,16 @@ class Meanings:
         flush()
 
     def _embed_chunks(self, chunks: list[str]) -> None:
-        self._vectors.add_chunks(chunks, embedded(self._embed, chunks))
+        # A search that gave up may have left these very chunks with the embedder. It may have
+        # hung, so wait for it only so long.
+        earlier, self._vectors.answered = self._vectors.answered, (answered := threading.Event())
+        if earlier:
+            earlier.wait(LATE_ANSWER_SECONDS)
+        try:
+            if chunks := [chunk for chunk in chunks if not self._vectors.knows(chunk)]:
+                self._vectors.add_chunks(chunks, embedded(self._embed, chunks))
+        finally:
+            answered.set()
 
     def similarities(self, query: Numbers) -> Numbers:
         """By file number, the cosine of the nearest chunk, or NaN if there is none."""

@@ -41,6 +41,8 @@ class Vectors:
 
     def __init__(self, lease: Lease) -> None:
         self.turn = threading.Lock()
+        self.answered: threading.Event | None = None
+        """Set when the embedder's latest batch ends, which may be after its search has."""
         self._lease = lease
         self._lock = threading.Lock()
         self._matrix = np.zeros((0, 0), np.float32)

@@ -13,6 +13,7 @@ WINDOWS_ENDING = re.compile(r"(?<!\r)\r++\n")
 """CRLF, with the extra CR that a second conversion to it leaves."""
 
 _MARKS = {codecs.BOM_UTF8: UTF8, codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_BOMS = tuple(_MARKS)
 # The detector uses the web's names, which stand for what Windows writes.
 _PYTHON_NAMES = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "Big5": "cp950", "windows-874": "cp874"}
 _WESTERN = b"uk"
@@ -49,6 +50,9 @@ class Encoding:
             ) from None
 
 
+_PLAIN_UTF8 = Encoding(UTF8)
+
+
 @dataclass(frozen=True, slots=True)
 class Text:
     encoding: Encoding
@@ -69,7 +73,8 @@ class Text:
                 text = WINDOWS_ENDING.sub("\n", text)
             else:
                 text = text.replace("\r\n", "\n")
-        return text if _is_encodable(text) else _STRAY_BYTES.sub("\ufffd", text)
+        is_whole = self.encoding is _PLAIN_UTF8 or _is_encodable(text)
+        return text if is_whole else _STRAY_BYTES.sub("\ufffd", text)
 
 
 def _is_encodable(text: str) -> bool:
@@ -81,14 +86,14 @@ def _is_encodable(text: str) -> bool:
 
 def decode(data: bytes, legacy_encoding: str | None = None, *, final: bool = True) -> Text:
     """Raises `NotText` for a binary file. Unless `final`, more of the file follows."""
-    bom = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    if bom:
+    if data.startswith(_BOMS):
+        bom = next(filter(data.startswith, _BOMS))
         encoding = Encoding(_MARKS[bom], bom)
         return _unless_binary(Text(encoding, encoding.decode(data[len(bom) :], final=final)))
     if b"\0" in data:
         raise _binary()
     try:
-        return Text(Encoding(UTF8), codecs.utf_8_decode(data, "strict", final)[0])
+        return Text(_PLAIN_UTF8, codecs.utf_8_decode(data, "strict", final)[0])
     except UnicodeDecodeError:
         encoding = Encoding(legacy_encoding) if legacy_encoding else _detect(data, final)
         return Text(encoding, encoding.decode(data, final=final))

@@ -82,8 +82,9 @@ class Texts:
         return text
 
     def forget(self, path: str, *, unless_version: str | None) -> None:
-        with self._lock:
-            if path in self._entries and self._entries[path].version != unless_version:
+        entry = self._entries.get(path)
+        if entry and entry.version != unless_version:
+            with self._lock:
                 self._drop(path)
 
     def make_room(self, size: int) -> bool:

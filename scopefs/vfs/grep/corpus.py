@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from scopefs.vfs.cache import Account
 from scopefs.vfs.call import time_left
-from scopefs.vfs.formats import size_limit
+from scopefs.vfs.grep.fetching import Sources
 from scopefs.vfs.mounts import Part
 from scopefs.vfs.tree import Tree
 
@@ -95,18 +95,9 @@ def prepare(tree: Tree) -> None:
         corpus_of(part).review(part, eager=True)
 
 
-def cached_text(part: Part, path: str) -> str | None:
-    """The file's text, if it is at hand and the scope may search it."""
-    mount, catalog, view = part
-    file = view.files[path]
-    text = catalog.texts.cached(file, mount.limits)
-    if isinstance(text, str) and file.size <= size_limit(file.path, mount.limits):
-        return text
-    return None
-
-
 def _cached_texts(part: Part, paths: Iterable[str]) -> dict[str, str]:
-    return {path: text for path in paths if (text := cached_text(part, path)) is not None}
+    cached = Sources(part).cached
+    return {path: text for path in paths if (text := cached(path)) is not None}
 
 
 def _effort(texts: dict[str, str]) -> int:

@@ -3,20 +3,21 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from scopefs.vfs.call import Raced
 from scopefs.vfs.chunks import CHUNK_BYTES, Chunks
 from scopefs.vfs.errors import Cancelled, Error, NotFound, NotText, Timeout
 from scopefs.vfs.formats import is_converted, size_limit
 from scopefs.vfs.globs import PathFilter
-from scopefs.vfs.grep.allowance import Allowance, Paused
-from scopefs.vfs.grep.corpus import FILE_EFFORT, Corpus, cached_text, corpus_of
+from scopefs.vfs.grep.allowance import Allowance
+from scopefs.vfs.grep.corpus import FILE_EFFORT, Corpus, corpus_of
+from scopefs.vfs.grep.fetching import Fetcher, Sources
 from scopefs.vfs.grep.matcher import Matcher
 from scopefs.vfs.grep.pieces import STRIDE_LENGTH, Piece, cut_chunks, cut_where_needed
 from scopefs.vfs.mounts import Found, Part
 from scopefs.vfs.paths import as_prefix
-from scopefs.vfs.texts import BATCH_BYTES, BATCH_FILES, Loaded
+from scopefs.vfs.texts import Loaded
 from scopefs.vfs.tree import Tree
 from scopefs.vfs.volume import FileInfo
 
@@ -39,6 +40,7 @@ class Walk:
     def __init__(self, tree: Tree, matcher: Matcher, allowance: Allowance, context: int) -> None:
         self._tree = tree
         self._matcher = matcher
+        self._may_match = matcher.may_match
         self._allowance = allowance
         self._context = context
 
@@ -90,20 +92,27 @@ class Walk:
         self, part: Part, corpus: Corpus, paths: Sequence[str], indexed: Iterable[Candidate]
     ) -> Iterator[Candidate]:
         """The files at `paths`, in order among those that an index has given."""
-        fetcher = _Fetcher(part, paths, self._allowance)
-        plain = ((path, None) for path in self._not_ruled_out(part, corpus, paths))
+        fetcher = Fetcher(part, paths, self._allowance)
+        plain = zip(self._not_ruled_out(fetcher, corpus, paths), repeat(None))
         for path, pieces in merge(indexed, plain) if paths else indexed:
             self._allowance.check((path, 0))
-            yield path, self._pieces(fetcher.text_of(path)) if pieces is None else pieces
+            if pieces is not None:
+                yield path, pieces
+                continue
+            text = fetcher.text_of(path)
+            if not isinstance(text, str) or len(text) > STRIDE_LENGTH or self._may_match(text):
+                yield path, self._pieces(text)
 
-    def _not_ruled_out(self, part: Part, corpus: Corpus, paths: Iterable[str]) -> Iterator[str]:
+    def _not_ruled_out(
+        self, sources: Sources, corpus: Corpus, paths: Iterable[str]
+    ) -> Iterator[str]:
         """Drops cached files that hold no match, but lets one by now and then to check the time."""
         unchecked = 0
         for path in paths:
-            if (text := cached_text(part, path)) is not None:
+            if (text := sources.cached(path)) is not None:
                 corpus.effort += len(text) + FILE_EFFORT
                 unchecked += len(text)
-                if unchecked < STRIDE_LENGTH and not self._matcher.may_match(text):
+                if unchecked < STRIDE_LENGTH and not self._may_match(text):
                     continue
             unchecked = 0
             yield path
@@ -139,49 +148,6 @@ class Walk:
             if piece.line - self._context > first:
                 self._allowance.check((path, piece.line - self._context))
             yield piece
-
-
-class _Fetcher:
-    """Gives files' text in order. When one has to be fetched, so are the next few."""
-
-    def __init__(self, part: Part, paths: Sequence[str], allowance: Allowance) -> None:
-        self._part = part
-        self._paths = paths
-        self._allowance = allowance
-        self._coming: set[str] = set()
-        self._arrivals: Iterator[tuple[str, Loaded]] = iter(())
-
-    def text_of(self, path: str) -> Loaded | None:
-        """None if the file is too large."""
-        mount, catalog, view = self._part
-        if not self._fits(view.files[path]):
-            return None
-        if path not in self._coming:
-            if (text := catalog.texts.cached(view.files[path], mount.limits)) is not None:
-                return text
-            batch = self._batch_from(path)
-            texts = catalog.texts.load([view.files[path] for path in batch], mount.limits)
-            self._coming, self._arrivals = set(batch), zip(batch, texts, strict=True)
-        return next(text for arrived, text in self._arrivals if arrived == path)
-
-    def _fits(self, file: FileInfo) -> bool:
-        return file.size <= size_limit(file.path, self._part.mount.limits)
-
-    def _batch_from(self, first: str) -> list[str]:
-        mount, catalog, view = self._part
-        start = bisect_left(self._paths, first)
-        batch, size = [], 0
-        for path in self._paths[start : start + BATCH_FILES]:
-            file = view.files[path]
-            if path == first or (self._fits(file) and not catalog.texts.cached(file, mount.limits)):
-                spend, limit = self._allowance.spend, mount.limits.max_scan_bytes
-                if size >= BATCH_BYTES or not spend(file.size, limit):
-                    break
-                batch.append(path)
-                size += file.size
-        if not batch:
-            raise Paused((first, 0))
-        return batch
 
 
 def _pass_over(error: Error) -> None:

@@ -45,12 +45,20 @@ class OpenFolderSettings(OpenStoreSettings, Options, total=False):
 
 def open_store(
     location: str | os.PathLike[str] | Engine | Backend | None = None,
+    *,
+    create: bool = True,
     **settings: Unpack[OpenStoreSettings],
 ) -> Store:
-    """Open a store of many tenants: in memory, in a directory, in SQL or on S3."""
+    """Open a store of many tenants: in memory, in a directory, in SQL or on S3.
+
+    Unless `create`, a missing directory or SQLite file is an error, and only a write marks the
+    location as a store.
+    """
     for_backend, for_store = _split(settings, BackendSettings, StoreSettings)
-    backend = _store_backend(location, for_backend)
-    return Store(open_state(backend, STORE_RECORD, Pruning(), **for_store))
+    backend = _store_backend(location, for_backend, create)
+    if not create and backend.disk_path and not os.path.exists(backend.disk_path):
+        raise NotFound("There is no such store.", detail=backend.disk_path)
+    return Store(open_state(backend, STORE_RECORD, Pruning(), saving=create, **for_store))
 
 
 def open_folder(location: str | os.PathLike[str], **settings: Unpack[OpenFolderSettings]) -> Scope:
@@ -88,7 +96,7 @@ def _scheme_of(location: str) -> str:
     return match[1].lower().partition("+")[0] if match else "file"
 
 
-def _store_backend(location: Any, settings: dict[str, Any]) -> Backend:
+def _store_backend(location: Any, settings: dict[str, Any], create: bool) -> Backend:
     if isinstance(location, Backend):
         if settings:
             raise TypeError(f"{min(settings)} does not apply to a backend that is made already")
@@ -107,7 +115,7 @@ def _store_backend(location: Any, settings: dict[str, Any]) -> Backend:
     if scheme == "s3":
         return _s3_backend(location, settings)
     if scheme == "file":
-        return _directory_backend(_disk_path(location), {**settings, "create": True})
+        return _directory_backend(_disk_path(location), {**settings, "create": create})
     raise ValueError(
         f"A store cannot be kept at this {scheme}: location. Use memory://, a path, file://, "
         "sqlite:///, postgresql:// or s3://. open_folder reads other fsspec URLs."

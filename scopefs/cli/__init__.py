@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from scopefs.cli import finding, tools
+from scopefs.cli import copying, finding, history, tenants, tools
 from scopefs.cli.output import FAILED, complain
 from scopefs.vfs.errors import Error
 
@@ -22,6 +22,14 @@ app.command("ls")(finding.ls)
 app.command("cat")(finding.cat)
 app.command("grep")(finding.grep)
 app.command("search")(finding.search)
+app.command("import")(copying.import_)
+app.command("export")(copying.export)
+app.command("tenants")(tenants.tenants)
+app.command("usage")(tenants.usage)
+app.command("history")(history.history)
+app.command("checkpoint")(history.checkpoint)
+app.command("diff")(history.diff)
+app.command("restore")(history.restore)
 app.command("tools")(tools.tools)
 app.command("call")(tools.call)
 

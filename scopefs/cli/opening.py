@@ -12,7 +12,6 @@ import typer
 from scopefs.locations import open_folder, open_store
 from scopefs.vfs.policy import Options
 from scopefs.vfs.scope import Scope
-from scopefs.vfs.store import Store
 
 Location = Annotated[str, typer.Argument(help="A path or a URL.", show_default=False)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -57,13 +56,8 @@ class Target:
         if self.tenant is None:
             yield open_folder(self.location, **self.options)
             return
-        with opened_store(self.location, create=create) as store:
+        with open_store(self.location, create=create) as store:
             yield store.scope(self.tenant, **self.options)
-
-
-def opened_store(location: str, *, create: bool = False) -> Store:
-    """Unless `create`, a mistyped location is an error, and does not become a store."""
-    return open_store(location)
 
 
 def takes_target(

@@ -34,6 +34,7 @@ def open_state(
     record: str,
     pruning: Pruning,
     *,
+    saving: bool = True,
     cache_bytes: int = DEFAULT_CACHE_BYTES,
     on_change: Callable[[Change], object] | None = None,
     embed: Embedder | None = None,
@@ -45,7 +46,7 @@ def open_state(
     # cannot go ahead without it, stores the settings then.
     try:
         with Call(deadline=time.monotonic() + OPENING_SECONDS):
-            settings.for_writing()
+            (settings.for_writing if saving else settings.read)()
     except UnsupportedFormat:
         raise
     except Error:

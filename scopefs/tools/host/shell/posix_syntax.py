@@ -22,7 +22,7 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^\]]*\])?\+?=")
 _LEADS_ON = {"!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done"}
 _SHELLS = {"sh", "bash", "dash"}
 _WRAPPERS = {
-    **dict.fromkeys(("builtin", "command", "nohup", "setsid"), ""),
+    **dict.fromkeys(("builtin", "command", "eval", "nohup", "setsid"), ""),
     "env": "uC",
     "exec": "a",
     "nice": "n",
@@ -189,10 +189,10 @@ class _Scanner:
             return
         self._outline.programs.append(words[0])
         name, arguments = basename(words[0]), words[1:]
-        if name in _WRAPPERS and not (name == "command" and {"-v", "-V"} & set(arguments[:1])):
+        if name == "eval" and len(arguments) == 1:
+            _Scanner(arguments[0], self._outline).commands()
+        elif name in _WRAPPERS and not (name == "command" and {"-v", "-V"} & set(arguments[:1])):
             self._note(_wrapped(arguments, _WRAPPERS[name]))
-        elif name == "eval":
-            _Scanner(" ".join(arguments), self._outline).commands()
         for index, word in enumerate(arguments[:-1], start=1):
             if name == "find" and word in ("-exec", "-execdir"):
                 self._outline.programs.append(arguments[index])

@@ -15,6 +15,7 @@ from scopefs.tools.host.masking import Mask
 from scopefs.tools.host.shell.differences import Differences
 from scopefs.tools.host.shell.originals import Original
 from scopefs.vfs.call import check_call, time_left
+from scopefs.vfs.changes import changed_nothing
 from scopefs.vfs.errors import (
     AlreadyExists,
     Cancelled,
@@ -89,7 +90,7 @@ class Storing:
         except (Conflict, AlreadyExists) as error:
             self.refused[path] = Conflict(_RACED if path in self._originals else error.message)
         except (Timeout, Cancelled) as reason:
-            if not self.stored:
+            if not self.stored and all(map(changed_nothing, self.refused.values())):
                 raise
             self.refused[path] = type(reason)("The call ended before this change was stored.")
         except Error as error:

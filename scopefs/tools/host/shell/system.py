@@ -18,6 +18,7 @@ _SYSTEM = (
     ),
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/ld-musl-*", "/etc/fonts", "/etc/mime.types"),
     *("/etc/python3*", "/etc/java-*", "/etc/R", "/etc/matplotlibrc", "/etc/ImageMagick-*"),
+    *("/etc/libreoffice", "/etc/perl", "/etc/papersize"),
 )
 SYSTEM_SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin"
 

@@ -28,6 +28,7 @@ class Origin(Protocol):
 
     def require_acceptable(self, offers: Sequence[Offer]) -> None:
         """Raise if these, which policy allows, are too much together."""
+        return
 
 
 class ScopeOrigin(Origin):

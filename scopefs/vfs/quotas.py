@@ -20,7 +20,7 @@ from scopefs.vfs.volume import FileInfo, Move, Outcome, Put, Volume
 
 USAGE_RECORD = "usage"
 DOUBT_AFTER_SECONDS = 60.0
-"""An older count is taken again before a refusal, since other programs may have freed room."""
+"""An older count is taken again before a refusal: a crash or another program may have spoilt it."""
 HOLD_SECONDS = 2.0
 """How long a recount waits for a hold before it takes its writer for dead."""
 HOLD_POLL_SECONDS = 0.02
@@ -144,7 +144,9 @@ class Ledger:
     def _fit_to_judge(self, record: Record, growth: Amount) -> Record:
         record = self._counted(record)
         is_old = abs(time.time() - record["counted_at"]) > DOUBT_AFTER_SECONDS
-        return self._count() if is_old and _refusal(self._usage_in(record), growth) else record
+        if is_old and _refusal(self._usage_in(record), growth):
+            return self._count(dead=record["holds_at_count"])
+        return record
 
     def _scan(self) -> Amount:
         return total(map(Amount.of, self.files.scan()))
@@ -162,6 +164,7 @@ class Ledger:
                 **old,
                 "used": total([found, added_since]),
                 "holds": {k: held for k, held in old.get("holds", {}).items() if k not in dead},
+                "holds_at_count": list(old.get("holds", ())),
                 "count": os.urandom(8).hex(),
                 "counted_at": time.time(),
                 "epoch": self.settings.get("quota_epoch"),

@@ -20,7 +20,7 @@ from scopefs.vfs.errors import AlreadyExists, Conflict, InvalidArguments, PathCo
 from scopefs.vfs.globs import glob
 from scopefs.vfs.grep import Matches, grep, prepare
 from scopefs.vfs.history import checkpoints, undoing, versions
-from scopefs.vfs.history.reverting import Difference
+from scopefs.vfs.history.differences import Difference
 from scopefs.vfs.history.versions import Version
 from scopefs.vfs.mounts import Found, Mount
 from scopefs.vfs.pages import PAGE_LINES

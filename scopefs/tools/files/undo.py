@@ -5,7 +5,7 @@ from scopefs.tools.files.wording import counted
 from scopefs.tools.files.workspace import FileTool, Workspace
 from scopefs.tools.result import ToolResult
 from scopefs.tools.tool import Tool
-from scopefs.vfs.history.reverting import Difference
+from scopefs.vfs.history.differences import Difference
 from scopefs.vfs.history.undoing import undo_last_change
 from scopefs.vfs.scope import Scope
 

@@ -13,13 +13,12 @@ from typing import NamedTuple
 from scopefs.vfs.catalog import ignore_files
 from scopefs.vfs.errors import InvalidArguments, NotFound, TooLarge
 from scopefs.vfs.gitignore import GITIGNORE
+from scopefs.vfs.history.differences import Difference, Reversion
 from scopefs.vfs.history.entries import Entry, State, digest_of, look_at, same_bytes, state_now
 from scopefs.vfs.history.journal import LISTING, Item, tag_of
+from scopefs.vfs.history.obstacles import outstanding
 from scopefs.vfs.history.past import Past, remembering_mounts
 from scopefs.vfs.history.reverting import (
-    Difference,
-    Reversion,
-    outstanding,
     require_writable,
     revert,
 )
@@ -143,7 +142,8 @@ def _since(
             continue
         kept = (entry for entry in entries if same_bytes(entry.before, wanted))
         source = next(filter(past.keeps, kept), None)
-        yield Reversion(mount, past, key, file, state_now(files, file, wanted), wanted, source)
+        now = state_now(files, file, wanted)
+        yield Reversion(mount, past, key, file, now, wanted, source, since)
 
 
 def _listable_in(mount: Mount) -> Callable[[str], bool]:

@@ -102,8 +102,14 @@ class Journal:
 
     def release(self, reserved: Head, first: Item) -> None:
         """Take back numbers that came to nothing, if none was handed out since."""
-        rewound = reserved._replace(next_number=first.number, next_offset=first.offset)
-        self._update(lambda old: rewound if old == reserved else old)
+
+        def rewind(old: Head) -> Head:
+            is_last = (old.identity, old.next_number) == (reserved.identity, reserved.next_number)
+            if not is_last or old.oldest_number > first.number:
+                return old
+            return old._replace(next_number=first.number, next_offset=first.offset)
+
+        self._update(rewind)
 
     def store(self, steps: Sequence[Step]) -> None:
         for outcome in self.books.apply(steps) if steps else ():
@@ -124,12 +130,17 @@ class Journal:
         """Let the oldest items go if the journal is over a limit."""
         number = head.next_number - self.most_versions
         offset = head.next_offset - self.most_bytes
-        if head.oldest_number >= number and head.oldest_offset >= offset:
+        too_many, too_large = head.oldest_number < number, head.oldest_offset < offset
+        if not (too_many or too_large):
             return
-        number += min(self.most_versions // SPARE_SHARE, SPARE_NUMBERS)
-        if head.oldest_offset < offset:
-            offset += self.most_bytes // SPARE_SHARE
-        expired, oldest = self._expiring(head, number, offset)
+        number += too_many * min(self.most_versions // SPARE_SHARE, SPARE_NUMBERS)
+        spare_offset = offset + too_large * self.most_bytes // SPARE_SHARE
+
+        def is_kept(item: Item, size: int) -> bool:
+            is_recent = item.number >= max(number, head.oldest_number)
+            return is_recent and item.offset >= offset and item.offset + size >= spare_offset
+
+        expired, oldest = self._expiring(head, is_kept)
         turns = [item.turn_tag for item in expired if item.turn_tag]
 
         def advance(old: Head) -> Head:
@@ -147,15 +158,16 @@ class Journal:
         if self._update(advance).identity == head.identity:
             self.remove(expired)
 
-    def _expiring(self, head: Head, number: int, offset: int) -> tuple[list[Item], tuple[int, int]]:
-        """The items that lie before either bound, and the number and offset that follow them."""
+    def _expiring(
+        self, head: Head, is_kept: Callable[[Item, int], bool]
+    ) -> tuple[list[Item], tuple[int, int]]:
+        """The items before the first that is kept, and the number and offset that follow them."""
         expired: list[Item] = []
         end = min(head.next_number, head.oldest_number + SWEPT_PAGES * PAGE_NUMBERS)
         reached = head.oldest_offset
         for page in range(head.swept_number // PAGE_NUMBERS, (end - 1) // PAGE_NUMBERS + 1):
-            for item, _ in sorted(self.items(f"{LOG_FOLDER}/{page}")):
-                is_kept = item.number >= max(number, head.oldest_number) and item.offset >= offset
-                if is_kept or item.number >= end:
+            for item, file in sorted(self.items(f"{LOG_FOLDER}/{page}")):
+                if item.number >= end or is_kept(item, 0 if item.kind == ENTRY else file.size):
                     return expired, (min(item.number, end), item.offset)
                 expired.append(item)
                 reached = max(reached, item.offset)

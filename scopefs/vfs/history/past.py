@@ -27,10 +27,15 @@ class Past:
         self.items = {item.number: item for item in kept if item.kind == ENTRY}
         self._contents = {item.number: item for item in kept if item.kind == CONTENT}
         self._fetched: dict[Item, Entry] = {}
+        self._by_key_tag = defaultdict(list)
+        for item in self.items.values():
+            self._by_key_tag[item.key_tag].append(item)
 
     def entries(self, wanted: Callable[[Item], object]) -> list[Entry]:
         """Oldest first, whether or not they landed."""
-        items = list(filter(wanted, self.items.values()))
+        return self._entries_of(list(filter(wanted, self.items.values())))
+
+    def _entries_of(self, items: list[Item]) -> list[Entry]:
         self.fetch(items)
         return [self._fetched[item] for item in items if item in self._fetched]
 
@@ -47,9 +52,9 @@ class Past:
 
     def changes_to(self, keys: Collection[str]) -> dict[str, list[Entry]]:
         """Each key's changes that landed, oldest first."""
-        tags = set(map(tag_of, keys))
+        items = [item for tag in set(map(tag_of, keys)) for item in self._by_key_tag[tag]]
         by_key = defaultdict(list)
-        for entry in self.entries(lambda item: item.key_tag in tags):
+        for entry in self._entries_of(items):
             by_key[entry.key].append(entry)
         return {key: self._landed(key, by_key[key]) for key in keys}
 
@@ -60,7 +65,7 @@ class Past:
         files = self.drive.volume
         sides = [side for entry in entries for side in (entry.before, entry.after)]
         following = state_now(files, look_at(files, key), *sides)
-        landed = []
+        landed: list[Entry] = []
         for index in reversed(range(len(entries))):
             entry = entries[index]
             if entry.landed or _took_effect(entry, following, entries[:index], landed):

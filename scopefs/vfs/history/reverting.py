@@ -4,26 +4,17 @@ A file that is as wanted already is passed over, so a run that was cut short can
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Literal
+from collections.abc import Iterable
 
 from scopefs.vfs.batches import batches
 from scopefs.vfs.changes import Intent, current_rehearsal
-from scopefs.vfs.content_types import content_type_for
-from scopefs.vfs.editing.diffs import unified_diff
-from scopefs.vfs.errors import Conflict, Error, NotText, PathConflict, ReadOnly, TooLarge
-from scopefs.vfs.formats import readable_text
-from scopefs.vfs.history.entries import Entry, State, look_at, same_bytes
-from scopefs.vfs.history.past import Past
+from scopefs.vfs.errors import Conflict, ReadOnly
+from scopefs.vfs.history.differences import Difference, Reversion
+from scopefs.vfs.history.obstacles import outstanding
 from scopefs.vfs.mounts import Mount
-from scopefs.vfs.paths import ancestors, appearance
-from scopefs.vfs.policy import MIB
-from scopefs.vfs.quotas import Amount
 from scopefs.vfs.records import afterwards
 from scopefs.vfs.tree import Tree
-from scopefs.vfs.volume import Delete, Expect, FileInfo, Linked, Put
+from scopefs.vfs.volume import Delete, Expect, Put
 from scopefs.vfs.writing.landing import (
     BATCH_BYTES,
     BATCH_FILES,
@@ -32,132 +23,6 @@ from scopefs.vfs.writing.landing import (
     saying_how_far,
     some_of,
 )
-
-COMPARED_BYTES = 16 * MIB
-
-
-@dataclass(frozen=True, slots=True)
-class Reversion:
-    """One file as it is, and as it should be."""
-
-    mount: Mount
-    past: Past
-    key: str
-    present: FileInfo | None
-    now: State | None
-    wanted: State | None
-    source: Entry | None
-    """The change that kept the wanted bytes."""
-    obstacle: Error | None = None
-    """Why it cannot be put back, in a few words."""
-
-    @property
-    def path(self) -> str:
-        return self.mount.window.path_of(self.key)
-
-    @property
-    def is_done(self) -> bool:
-        sides = (side and side.content_type for side in (self.now, self.wanted))
-        kinds = {kind or content_type_for(self.key) for kind in sides}
-        return same_bytes(self.now, self.wanted) and len(kinds) == 1
-
-    @property
-    def growth(self) -> Amount:
-        wanted = Amount(self.wanted.size, 1) if self.wanted and not self.wanted.link else Amount()
-        return wanted.less(Amount.of(self.present))
-
-    def old_bytes(self) -> bytes:
-        return self.past.bytes_before(self.source) if self.source and self.wanted else b""
-
-
-@dataclass(frozen=True, slots=True)
-class Difference:
-    """How a file differs from what it was."""
-
-    path: str
-    kind: Literal["added", "changed", "deleted"]
-    size_before: int | None
-    size_after: int | None
-    obstacle: str | None
-    """Why it cannot be put back, if it cannot."""
-    _reversion: Reversion = field(repr=False, compare=False)
-
-    @classmethod
-    def of(cls, reversion: Reversion) -> "Difference":
-        old, new, obstacle = reversion.wanted, reversion.now, reversion.obstacle
-        sizes = old.size if old else None, new.size if new else None
-        kind: Literal["added", "changed", "deleted"]
-        kind = "added" if old is None else "changed" if new else "deleted"
-        return cls(reversion.path, kind, *sizes, obstacle.message if obstacle else None, reversion)
-
-    def patch(self) -> str:
-        """A unified diff from the old text to the present one. Without text, only its heading."""
-        reversion = self._reversion
-        mount, old, new = reversion.mount, reversion.wanted, reversion.now
-        names = self.path if old else None, self.path if new else None
-        is_plain = all(not side.link and side.size <= COMPARED_BYTES for side in (old, new) if side)
-        if is_plain and (old is None or reversion.source):
-            present = mount.open(self.path, 0, COMPARED_BYTES).data if new else b""
-            try:
-                before, after = (
-                    readable_text(self.path, side, mount.limits) if side else ""
-                    for side in (reversion.old_bytes(), present)
-                )
-                return unified_diff(*names, before, after)
-            except (NotText, TooLarge):
-                pass
-        return unified_diff(*names, "", "")
-
-
-def outstanding(reversions: Iterable[Reversion]) -> list[Reversion]:
-    """Those that would change something, by path, each with whatever stands in its way."""
-    # The same drive may be mounted twice.
-    unique = {(one.mount.drive.identity, one.key): one for one in reversions}
-    needed = [one for one in _apart_from_aliases(list(unique.values())) if not one.is_done]
-    leaving = {
-        (one.mount.drive.identity, one.key) for one in needed if not (one.wanted or one.obstacle)
-    }
-    judged = (replace(one, obstacle=one.obstacle or _obstacle_to(one, leaving)) for one in needed)
-    return sorted(judged, key=lambda one: one.path)
-
-
-def _apart_from_aliases(reversions: list[Reversion]) -> Iterable[Reversion]:
-    """On a disk that ignores letter case, deleting the new spelling takes the old one too."""
-    leaving = {_folded(one.key): one for one in reversions if one.present and not one.wanted}
-    for one in reversions:
-        twin = leaving.get(_folded(one.key)) if one.wanted and one.present else None
-        if twin and not twin.obstacle and one.mount.drive.volume.is_alias(one.key, twin.key):
-            yield replace(one, present=None, now=None)
-        else:
-            yield one
-
-
-def _folded(key: str) -> str:
-    return appearance(key.casefold())
-
-
-def _obstacle_to(one: Reversion, leaving: Container[object]) -> Error | None:
-    if one.wanted is None:
-        return None
-    if not (one.source and one.past.keeps(one.source)):
-        return Conflict("the history does not hold what it was")
-    if one.wanted.size > one.mount.limits.max_file_bytes:
-        return TooLarge(f"it was over the limit of {one.mount.limits.max_file_bytes:,} bytes")
-    if one.present is None:
-        identity = one.mount.drive.identity
-        if any((identity, key) not in leaving for key in _keys_in_the_way(one)):
-            return PathConflict("it is a folder now, or a folder above it is a file")
-    return None
-
-
-def _keys_in_the_way(one: Reversion) -> list[str]:
-    files = one.mount.drive.volume
-    if above := [folder for folder in ancestors(one.key) if look_at(files, folder)]:
-        return above
-    try:
-        return [file.path for file in files.scan(one.key)]
-    except Linked as linked:
-        return [linked.link]
 
 
 def require_writable(tree: Tree) -> None:
@@ -240,7 +105,7 @@ def _writing(one: Reversion) -> Intent:
 
 
 def _task(one: Reversion, intent: Intent) -> Task:
-    return Task(one.path, intent, partial(_refuse_raced, one.path))
+    return Task(one.path, intent, lambda: _refuse_raced(one.path))
 
 
 def _refuse_raced(path: str) -> None:

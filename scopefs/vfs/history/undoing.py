@@ -6,10 +6,11 @@ from types import EllipsisType
 
 from scopefs.vfs.call import current_call
 from scopefs.vfs.errors import Conflict, InvalidArguments, NotFound
+from scopefs.vfs.history.differences import Difference, Reversion
 from scopefs.vfs.history.entries import Entry, id_text, look_at, same_bytes, state_now
 from scopefs.vfs.history.journal import tag_of, turn_tag_of
 from scopefs.vfs.history.past import Past, remembering_mounts, require_history
-from scopefs.vfs.history.reverting import Difference, Reversion, require_writable, revert
+from scopefs.vfs.history.reverting import require_writable, revert
 from scopefs.vfs.mounts import Mount
 from scopefs.vfs.tree import PathLike, Tree
 
@@ -64,7 +65,7 @@ def _reversion_of(mount: Mount, past: Past, changes: list[Entry]) -> Reversion:
         obstacle = Conflict("someone else changed it in between")
     elif any(one.other_key and not mount.window.shows_file(one.other_key) for one in changes):
         obstacle = Conflict("it was moved to or from a place that is not allowed here")
-    return Reversion(mount, past, first.key, file, now, first.before, first, obstacle)
+    return Reversion(mount, past, first.key, file, now, first.before, first, changes, obstacle)
 
 
 def undo_last_change(tree: Tree, path: PathLike) -> list[Difference]:
@@ -78,7 +79,7 @@ def undo_last_change(tree: Tree, path: PathLike) -> list[Difference]:
     standing = _not_taken_back(past.changes_to([key])[key])
     own = [one for one in standing if one.by_tool and one.session_id == session_id]
     if not own:
-        raise NotFound(f"The history holds no change of yours to {tidy} that is left to undo.")
+        raise InvalidArguments(f"You have no change to {tidy} left to undo. Edit it instead.")
     changes = [own[-1]]
     if own[-1].other_key:
         number = own[-1].number + (-1 if own[-1].after else 1)

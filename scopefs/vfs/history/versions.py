@@ -108,7 +108,7 @@ def _under_earlier_names(mount: Mount, past: Past, entries: list[Entry]) -> list
 
 def purge(tree: Tree, path: PathLike) -> int:
     """This works with history turned off too, since what was kept earlier is still there."""
-    tidy = tree.tidy_folder(path)
+    tidy = "" if path == "/" else tree.tidy(path)  # A blank from a form must not erase it all.
     mounts = [mount for mount in tree.mounts_in(tidy) if not mount.limits.read_only]
     holder = tree.mount_of(f"{tidy}/")
     if not mounts:

@@ -13,7 +13,7 @@ from scopefs.transfer.report import Transfer
 SOME_SKIPPED = 1
 
 Place = Annotated[str, typer.Argument(help="A folder, or a .zip file.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that differ.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
 
 
 @takes_target

@@ -93,11 +93,12 @@ def test_tenants_and_usage(cli, url, capsysbinary):
 def test_an_export_imports_again_and_says_what_was_skipped(cli, files, tmp_path, name):
     assert cli("export", tmp_path / name) == "Exported 3 files (26 bytes), and skipped 0.\n"
     files.delete("d", recursive=True)
-    cli("import", tmp_path / name, "--deny", "*.bin")
+    cli("import", tmp_path / name, "--deny", "*.bin", "--overwrite")
     assert "skipped d/c.bin" in cli.errors
     report = cli("import", tmp_path / name, "--max-file-bytes", 1, "--json", code=1)
     assert ("d/c.bin", "too_large") in [(file["path"], file["code"]) for file in report["skipped"]]
-    cli("import", tmp_path / name)
+    cli("import", tmp_path / name, code=1)
+    assert "a.md exists already" in cli.errors
     assert contents_of(files) == FILES
 
 

@@ -3,13 +3,13 @@
 import threading
 import time
 import uuid
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable
 from itertools import count, islice
 
 from scopefs.vfs.errors import NotFound, PathConflict
 from scopefs.vfs.forking import renew_after_fork
-from scopefs.vfs.paths import ancestors, as_prefix
+from scopefs.vfs.paths import ancestors
 from scopefs.vfs.volume import (
     Backend,
     Blob,
@@ -30,7 +30,7 @@ class _Contents:
 
     def __init__(self) -> None:
         self.blobs: dict[str, Blob] = {}
-        self.files_below: Counter[str] = Counter()
+        self.files_below: dict[str, set[str]] = {}
         self.recent: deque[str] = deque(maxlen=REMEMBERED_CHANGES)
         self.change_count = 0
 
@@ -40,14 +40,15 @@ class _Contents:
             folders = list(ancestors(path))
             if path in self.files_below or any(folder in self.blobs for folder in folders):
                 raise PathConflict
-            self.files_below.update(folders)
+            for folder in folders:
+                self.files_below.setdefault(folder, set()).add(path)
         self.blobs[path] = blob
         self._note(path)
 
     def remove(self, path: str) -> None:
         del self.blobs[path]
         for folder in ancestors(path):
-            self.files_below[folder] -= 1
+            self.files_below[folder].remove(path)
             if not self.files_below[folder]:
                 del self.files_below[folder]
         self._note(path)
@@ -110,11 +111,10 @@ class _MemoryVolume(Volume):
         return Blob(blob.info, blob.data[start : None if length is None else start + length])
 
     def scan(self, folder: str = "", skip: Skip | None = None) -> Iterable[FileInfo]:
-        prefix = as_prefix(folder)
         with self.backend.lock:
-            return [
-                info for info, _ in self.contents.blobs.values() if info.path.startswith(prefix)
-            ]
+            contents = self.contents
+            paths = contents.files_below.get(folder, ()) if folder else contents.blobs
+            return [contents.blobs[path].info for path in paths]
 
     def put(self, path: str, data: bytes, content_type: str | None, expect: Expected) -> FileInfo:
         with self.backend.lock:

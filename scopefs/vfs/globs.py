@@ -39,10 +39,8 @@ Select = Callable[[Sequence[str]], list[str]]
 
 class Glob:
     def __init__(self, pattern: str) -> None:
-        self.folder = plain_folder_above(_SPECIAL.split(pattern)[0])
+        self.folder = _folder_of(pattern)
         """Every match lies inside this."""
-        if self.folder and not is_tidy(self.folder):
-            self.folder = ""
         self.select = _simple(pattern) or _general(pattern)
         """Gives those of the paths that match, in the same order."""
 
@@ -59,7 +57,7 @@ class PathFilter:
         self._anchored = "/" in self._given.removesuffix("/")
         self.is_one_path = self._anchored and not _SPECIAL.search(pattern)
         """If there is a `named_file`, nothing else can match."""
-        self.folder = _compiled(f"{pattern}/*").folder if self._anchored else ""
+        self.folder = _folder_of(f"{pattern}/*") if self._anchored else ""
         """Every match lies inside this, unless it is the `named_file`."""
         if self.folder == pattern:
             self.folder = plain_folder_above(pattern)
@@ -114,6 +112,11 @@ def glob(tree: Tree, pattern: str, after: str = "") -> list[str]:
 _compiled = lru_cache(maxsize=256)(Glob)
 
 
+def _folder_of(pattern: str) -> str:
+    folder = plain_folder_above(_SPECIAL.split(pattern)[0])
+    return folder if folder and is_tidy(folder) else ""
+
+
 def _simple(pattern: str) -> Select | None:
     """Most globs have one star in their last segment, and need no expression compiled."""
     parts = _SIMPLE.fullmatch(pattern)
@@ -125,7 +128,8 @@ def _simple(pattern: str) -> Select | None:
         return [
             path
             for path in paths
-            if path.endswith(tail)
+            if head in path
+            and path.endswith(tail)
             and path.startswith(prefix)
             and path.startswith(head, name := path.rfind("/") + 1)
             and (any_depth or name == len(prefix))

@@ -4,11 +4,13 @@ An index never changes. Files that change after it was built are left to the pla
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import compress, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from scopefs.vfs.call import check_call
+from scopefs.vfs.globs import PathFilter
 from scopefs.vfs.grep.matcher import Matcher
 from scopefs.vfs.grep.pieces import PIECE_LENGTH, Piece, cut
 from scopefs.vfs.grep.trigrams import ROWS, Trigrams
@@ -19,6 +21,8 @@ LONGEST_PIECE = 8 << 10
 """A file with longer lines is left out, so that counting pieces bounds the work."""
 PIECES_AT_ONCE = 128
 PIECE_BYTES = ROWS // 8
+
+_LINE = attrgetter("line")
 
 
 class Remainder(NamedTuple):
@@ -56,19 +60,29 @@ class Index:
             known = self._remainder = Remainder(view, outdated, paths)
         return known
 
-    def pieces_of(self, path: str) -> Sequence[Piece]:
-        return self._pieces[bisect_left(self._paths, path) : bisect_right(self._paths, path)]
-
     def search(
-        self, matcher: Matcher, low: str, high: str, among: Container[str] | None
+        self, matcher: Matcher, wanted: PathFilter, low: str, high: str, context: int
     ) -> Iterator[tuple[str, list[Piece]]]:
-        """Each file from `low` up to `high` that may match, with those of its pieces that may."""
+        """Each file from `low` up to `high` that may match, with the pieces that are needed."""
         start, end = bisect_left(self._paths, low), bisect_left(self._paths, high)
         numbers = self._trigrams.candidates(matcher.needs, start, end)
-        if among is not None:
-            numbers = [number for number in numbers if self._paths[number] in among]
-        for path, passed in groupby(self._sifted(numbers, matcher), self._paths.__getitem__):
-            yield path, list(map(self._pieces.__getitem__, passed))
+        path_of = self._paths.__getitem__
+        if not wanted.everything:
+            selected = set(wanted.select(list(dict.fromkeys(map(path_of, numbers)))))
+            numbers = [number for number in numbers if path_of(number) in selected]
+        for path, passed in groupby(self._sifted(numbers, matcher), path_of):
+            needed = self._with_neighbours(path, passed, context) if context else passed
+            yield path, list(map(self._pieces.__getitem__, needed))
+
+    def _with_neighbours(self, path: str, numbers: Iterable[int], context: int) -> Iterator[int]:
+        start, end = bisect_left(self._paths, path), bisect_right(self._paths, path)
+        for number in numbers:
+            line, text, _ = self._pieces[number]
+            first, last = line - context, line + text.count("\n") + context
+            start = max(start, bisect_right(self._pieces, first, start, end, key=_LINE) - 1)
+            stop = bisect_right(self._pieces, last, start, end, key=_LINE)
+            yield from range(start, stop)
+            start = stop
 
     def _sifted(self, numbers: Sequence[int], matcher: Matcher) -> Iterator[int]:
         for start in range(0, len(numbers), PIECES_AT_ONCE):

@@ -12,17 +12,19 @@ Line = tuple[int, str, bool]
 
 
 def lines_of(pieces: Iterable[Piece], matcher: Matcher, context: int = 0) -> Iterator[Line]:
-    """Pieces that hold no match may be left out, unless context is wanted."""
+    """Pieces that hold neither a match nor its context may be left out."""
     return _with_context(pieces, matcher, context) if context else _matching(pieces, matcher)
 
 
 def _matching(pieces: Iterable[Piece], matcher: Matcher) -> Iterator[Line]:
+    needle = matcher.needle
     for first, text, verdict in pieces:
         if verdict:
             yield first, text, False
         elif verdict is None and matcher.may_match(text):
             lines, index = text.split("\n"), -1
-            for line in filter(matcher.may_match, lines):
+            likely = [line for line in lines if needle in line] if needle else lines
+            for line in filter(matcher.may_match, likely):
                 index = lines.index(line, index + 1)
                 if matcher.is_exact or matcher.confirms(line):
                     yield first + index, line, False

@@ -14,6 +14,7 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from scopefs.vfs.call import check_call, time_left
 from scopefs.vfs.errors import Timeout
+from scopefs.vfs.grep.fragments import Fragment
 from scopefs.vfs.grep.reader import invalid
 from scopefs.vfs.grep.syntax import parse, too_complex
 
@@ -36,6 +37,8 @@ class Matcher:
             pattern, case_insensitive=case_insensitive, literal=literal
         )
         self.needs = self._whole.needs
+        self.needle = _longest_need(self._whole)
+        """Text that every matching line holds. Looking for it costs less than asking the engine."""
         self.may_match = _linear(self._whole.loose)
         """False only if none of a text's lines matches."""
         self.is_exact = self._whole.loose == self._whole.linear and not self._backtracks
@@ -112,6 +115,12 @@ class Matcher:
                 "so simplify it or do without them."
             ) from None
         return found.span() if found else None
+
+
+def _longest_need(whole: Fragment) -> str:
+    if "(?i:" in whole.backtracking:
+        return ""
+    return max((need for need in whole.needs if isinstance(need, str)), key=len, default="")
 
 
 def _linear(source: str) -> Test:

@@ -6,6 +6,7 @@ but never too few.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,11 +49,11 @@ class Trigrams:
         """None if the needs rule nothing out."""
         each = [self._holding(n) if isinstance(n, str) else self._meeting_one(n) for n in needs]
         known = [bits for bits in each if bits is not None]
-        return np.bitwise_and.reduce(known) if known else None
+        return reduce(np.bitwise_and, known) if known else None
 
     def _meeting_one(self, options: tuple[Needs, ...]) -> Bits | None:
         known = [bits for bits in map(self._meeting, options) if bits is not None]
-        return np.bitwise_or.reduce(known) if len(known) == len(options) else None
+        return reduce(np.bitwise_or, known) if len(known) == len(options) else None
 
     def _holding(self, word: str) -> Bits | None:
         data = _encoded(word[:LONGEST_WORD])

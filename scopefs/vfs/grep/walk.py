@@ -78,14 +78,8 @@ class Walk:
             return self._in_order(part, corpus, paths, ())
         _, outdated, remaining = index.remainder(part.view)
         paths = wanted.select(_between(remaining, low, high))
-        among = None
-        if not wanted.everything:
-            among = set(wanted.select(_between(part.view.paths, low, high)))
-        indexed = (
-            (path, index.pieces_of(path) if self._context else pieces)
-            for path, pieces in index.search(self._matcher, low, high, among)
-            if path not in outdated
-        )
+        found = index.search(self._matcher, wanted, low, high, self._context)
+        indexed = (candidate for candidate in found if candidate[0] not in outdated)
         return self._in_order(part, corpus, paths, indexed)
 
     def _in_order(

@@ -113,7 +113,9 @@ def _unless_binary(text: Text) -> Text:
 
 
 def _binary() -> NotText:
-    return NotText("This is a binary file, not text. It can only be moved, replaced or deleted.")
+    return NotText(
+        "This is a binary file: it holds a NUL byte. It can only be moved, replaced or deleted."
+    )
 
 
 def count_lines(shown: str) -> int:

@@ -36,7 +36,7 @@ def search_parts(
     meanings: dict[Coverage, Meanings] = {}
     if any(part.mount.drive.state.embed is not None for part in parts):
         fusion = Fusion(text)
-        scores = fusion.scores(coverages, scores, [found.eligible() for found in evidence])
+        scores = fusion.scores(coverages, scores, evidence)
         gaps, meanings = gaps + fusion.gaps, fusion.meanings
     hits: list[Hit] = []
     skipped = {path for coverage in coverages for path in coverage.skipped}

@@ -11,14 +11,16 @@ from scopefs.vfs.errors import Cancelled, Timeout
 from scopefs.vfs.search.allowance import Allowance, in_time
 from scopefs.vfs.search.coverage import Coverage
 from scopefs.vfs.search.meanings import Meanings
+from scopefs.vfs.search.ranking import Evidence
 from scopefs.vfs.search.segments import Numbers
 from scopefs.vfs.search.vectors import embedded
 from scopefs.vfs.searchers import Embedder
 
-MEANING_SHARE = 0.5
+MEANING_SHARE = 0.45
+CONVINCING_SHARE = 0.7
 EMBEDDING_TIME_SHARE = 0.5
-BACKGROUND_RANK = 100
-"""A file this far down the ranking by meaning is taken to be unrelated."""
+MANY_FILES = 50
+"""Among this many files, the middling one is taken to be unrelated to the query."""
 
 FAILED = "Ranking by meaning failed, so some files were ranked by words alone."
 OUT_OF_TIME = "Time ran out, so some files were ranked by words alone. Searching again goes on."
@@ -39,13 +41,14 @@ class Fusion:
         self,
         coverages: Sequence[Coverage],
         by_words: Sequence[Numbers],
-        eligible: Sequence[Numbers],
+        evidence: Sequence[Evidence],
     ) -> list[Numbers]:
         """Scores from 0 to 1. A file that has no vector is taken to mean what its words say."""
         cosines = np.concatenate(list(map(self._similarities, coverages, by_words)))
         words = np.concatenate(by_words)
-        words = words / (words.max(initial=0) or 1)
-        known = ~np.isnan(cosines) & np.concatenate(eligible)
+        # If even the best file holds few of the words, they are weak evidence beside meaning.
+        words = words / max(words.max(initial=0), CONVINCING_SHARE * evidence[0].full_score)
+        known = ~np.isnan(cosines) & np.concatenate([found.eligible() for found in evidence])
         meaning = words.copy()
         meaning[known] = _stretched(cosines[known])
         fused = (1 - MEANING_SHARE) * words + MEANING_SHARE * meaning
@@ -91,8 +94,6 @@ class Fusion:
 
 def _stretched(cosines: Numbers) -> Numbers:
     """From 0 for an unrelated file to 1 for the nearest, since every model has its own range."""
-    floor = 0.0
-    if len(lower := cosines[cosines < cosines.max(initial=0)]) >= BACKGROUND_RANK:
-        floor = max(floor, np.partition(lower, -BACKGROUND_RANK)[-BACKGROUND_RANK])
+    floor = max(0.0, np.median(cosines)) if len(cosines) >= MANY_FILES else 0.0
     above: Numbers = np.maximum(cosines - floor, 0)
     return above / (above.max(initial=0) or 1)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scopefs.vfs.call import check_call
 from scopefs.vfs.search.segments import Field, Numbers, Occurrences, Segment, merged, segments_of
 from scopefs.vfs.search.titles import title_of
 
@@ -136,6 +137,7 @@ def _starts(words: list[Occurrences]) -> Numbers:
 
 def _beside(known: Occurrences, word: Occurrences, step: int) -> tuple[Occurrences, Numbers]:
     """The occurrences of `word` just after or before known ones, and which of those have one."""
+    check_call()
     if step > 0:
         nearest = word.places.searchsorted(known.places, "right")
     else:

@@ -58,7 +58,7 @@ class Query:
 
 
 def _phrases(text: str) -> list[Clue]:
-    phrases = [tuple(words_of(quoted)[0]) for quoted in _PHRASE.findall(text)]
+    phrases = [tuple(words_of(quoted)[0][:MAX_WORDS]) for quoted in _PHRASE.findall(text)]
     return [Clue(words, 1.0, required=True) for words in phrases if words]
 
 

@@ -75,13 +75,19 @@ class Evidence:
         )
         return ((1 - PASSAGE_SHARE) * scores + PASSAGE_SHARE * best) * self.eligible()
 
+    @property
+    def full_score(self) -> float:
+        """About what a file that holds each of the query's words once scores, after `scores`."""
+        return float(self._weights @ [clue.weight == 1 for clue in self._query.clues])
+
     def eligible(self) -> Numbers:
         """The selected files that hold every quoted phrase."""
         required = self._query.required
         if not required:
             return self.selected
         files = self._file[np.isin(self._clue, required)]
-        return np.bincount(files, minlength=len(self.selected)) == len(required)
+        holds_all: Numbers = np.bincount(files, minlength=len(self.selected)) == len(required)
+        return holds_all
 
     def best_passages(self, files: Sequence[int]) -> list[list[tuple[int, int, float]]]:
         """For each file, the offset, clue and weight of every match in its best passage."""

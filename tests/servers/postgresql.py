@@ -17,7 +17,8 @@ from tests.programs import require_program
 class PostgresqlServer:
     """Use it with `with`, which starts it, and at the end stops it and removes its data."""
 
-    def __init__(self):
+    def __init__(self, *, fsync=True):
+        self._fsync = fsync
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._programs = Path(require_program("initdb", also_in=debian)).resolve().parent
         self._folder = Path(tempfile.mkdtemp(prefix="scopefs-postgresql-"))
@@ -43,6 +44,7 @@ class PostgresqlServer:
             collation = ["--locale=C", "--locale-provider=icu", "--icu-locale=en-US"]
             self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "-N", *collation)
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options += f" -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "-w", "-l", "server.log", "-o", options)
 
     def stop(self, mode="fast"):
@@ -86,11 +88,14 @@ def execute(url, statement):
 
 @pytest.fixture(scope="session")
 def postgresql_server():
-    with PostgresqlServer() as server:
+    """Tests crash the server, never the machine, so its syncs would only cost time."""
+    with PostgresqlServer(fsync=False) as server:
         yield server
 
 
 @pytest.fixture
 def postgresql_url(postgresql_server):
-    """Dropping a database forces a checkpoint, so they all stay until the server goes."""
-    return postgresql_server.create_database()
+    """Dropped at once, its hundreds of files seldom reach the disk."""
+    url = postgresql_server.create_database()
+    yield url
+    execute(postgresql_server.url(), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")

@@ -51,8 +51,8 @@ def read_file(
             os.close(file)
         # Losing its name changes a file's status, so a file that was just replaced is passed by.
         if (steady and status.st_nlink) or not reads_left:
-            break
-    return Blob(info_of(path, status, content_type, steady=steady), data)
+            return Blob(info_of(path, status, content_type, steady=steady), data)
+    raise AssertionError("the last read returns")
 
 
 def _read_range(file: int, start: int, length: int) -> bytes:

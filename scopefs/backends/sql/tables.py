@@ -100,7 +100,13 @@ class Statements(ABC):
         return self._text(sa.select(*self._info).where(self.files.c.key == sa.bindparam("key")))
 
     @cached_property
-    def read(self) -> str:
+    def read_row(self) -> str:
+        files = self.files.c
+        wanted = files.key == sa.bindparam("key")
+        return self._text(sa.select(*self._info, files.chunk_set, files.data).where(wanted))
+
+    @cached_property
+    def read_chunks(self) -> str:
         """One statement, so that the chunks belong to the version beside them."""
         files, chunks = self.files, self.chunks
         wanted = chunks.c.number.between(sa.bindparam("first"), sa.bindparam("last"))

@@ -1,4 +1,4 @@
-"""One volume's rows. Every read is a single statement, and so sees one moment."""
+"""One volume's rows. Every answer comes from a single statement, and so from one moment."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
@@ -39,12 +39,23 @@ class SqlVolume(Volume):
         return FileInfo(path, *rows[0]) if rows else None
 
     def read(self, path: str, start: int = 0, length: int | None = None) -> Blob:
+        # Most files lie in their own row, and planning the join would cost more than reading it.
+        if start < CHUNK_BYTES:
+            rows = self._database.rows(self._sql.read_row, {"key": self._name + path})
+            if not rows:
+                raise NotFound
+            *info, chunk_set, data = rows[0]
+            if chunk_set is None:
+                return Blob(FileInfo(path, *info), (data or b"")[start:][:length])
+        return self._read_chunks(path, start, length)
+
+    def _read_chunks(self, path: str, start: int, length: int | None) -> Blob:
         first = min(start // CHUNK_BYTES, LAST_CHUNK)
         last = (
             LAST_CHUNK if length is None else min((start + length - 1) // CHUNK_BYTES, LAST_CHUNK)
         )
         rows = self._database.rows(
-            self._sql.read, {"key": self._name + path, "first": first, "last": last}
+            self._sql.read_chunks, {"key": self._name + path, "first": first, "last": last}
         )
         if not rows:
             raise NotFound

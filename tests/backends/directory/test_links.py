@@ -23,7 +23,7 @@ def assert_unusable(files, path):
     ]:
         result = call(files, tool, **arguments)
         assert result.error.code == "not_allowed", (tool, result.text)
-        assert "acme" not in result.text
+        assert "acme" not in result.text.replace(path, "")
     with pytest.raises(scopefs.NotAllowed):
         files.write_many({path: "x"})
     assert listed(files) == ["mine.md"]

@@ -35,7 +35,7 @@ def search(tree: Tree, query: str, path_glob: str | None = None, limit: int = 10
 
 
 def warm(tree: Tree, progress: Callable[[int, int], object] | None = None) -> None:
-    from scopefs.vfs.search.builtin import warm_parts
+    from scopefs.vfs.search.warming import warm_parts
 
     parts = [part for part in tree.parts() if searcher_of(part.mount) is None]
     warm_parts(parts, PathFilter(tree, None), progress or (lambda done, total: None))

@@ -1,22 +1,20 @@
 """The built-in search: cover the files, score them, and show the best."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from scopefs.vfs.call import check_call
 from scopefs.vfs.globs import PathFilter
 from scopefs.vfs.mounts import Part
 from scopefs.vfs.search.allowance import Allowance
-from scopefs.vfs.search.coverage import Coverage, is_failure
+from scopefs.vfs.search.coverage import Coverage
 from scopefs.vfs.search.fusion import Fusion
 from scopefs.vfs.search.meanings import Meanings
-from scopefs.vfs.search.postings import Postings
 from scopefs.vfs.search.query import Query
 from scopefs.vfs.search.ranking import Evidence, score
 from scopefs.vfs.search.segments import Numbers
-from scopefs.vfs.search.snippets import Excerpt, excerpt_at, excerpt_of
+from scopefs.vfs.search.showing import hits_of
 from scopefs.vfs.searchers import Hit, Hits
 
 INDEXING_TIME_SHARE = 0.75
@@ -39,44 +37,11 @@ def search_parts(
         scores = fusion.scores(coverages, scores, evidence)
         gaps, meanings = gaps + fusion.gaps, fusion.meanings
     hits: list[Hit] = []
-    skipped = {path for coverage in coverages for path in coverage.skipped}
-    for coverage, found, best in zip(
-        coverages, evidence, _best(coverages, scores, limit), strict=True
-    ):
-        for number, excerpt in _excerpts(
-            query, coverage, found, list(best), meanings.get(coverage)
-        ):
-            path = coverage.path_of(number)
-            if excerpt is None:
-                skipped.add(path)
-            else:
-                hits.append(Hit(path, excerpt.line, excerpt.snippet, best[number], excerpt.words))
+    shares = _best(coverages, scores, limit)
+    for best, coverage, found in zip(shares, coverages, evidence, strict=True):
+        hits += hits_of(best, query, coverage, found, meanings.get(coverage))
     hits.sort(key=lambda hit: (-hit.score, hit.path))
-    return Hits(hits, gaps, skipped)
-
-
-def warm_parts(
-    parts: Sequence[Part], wanted: PathFilter, progress: Callable[[int, int], object]
-) -> None:
-    """With an embedder, a file counts as done when it is embedded too."""
-    total, done = sum(len(part.view.files) for part in parts), 0
-
-    def advance(files: int) -> None:
-        nonlocal done
-        if files:
-            done += files
-            progress(done, total)
-
-    progress(done, total)
-    for part in parts:
-        end = done + len(part.view.files)
-        coverage, embed = Coverage(part, wanted, None), part.mount.drive.state.embed
-        coverage.build(Allowance(1), advance if embed is None else bool)
-        if embed is not None:
-            meanings = Meanings(coverage, embed)
-            meanings.build(meanings.missing, advance)
-        check_call()
-        advance(end - done)
+    return Hits(hits, gaps, (path for coverage in coverages for path in coverage.skipped))
 
 
 def _cover(coverages: Sequence[Coverage], query: Query) -> list[str]:
@@ -120,34 +85,3 @@ def _best(
     for value, _, mount, number in sorted(leaders)[:limit]:
         shares[mount][number] = -value
     return shares
-
-
-def _excerpts(
-    query: Query,
-    coverage: Coverage,
-    evidence: Evidence,
-    numbers: list[int],
-    meanings: Meanings | None,
-) -> Iterator[tuple[int, Excerpt | None]]:
-    """What to show of each file that is still a hit, or None if it cannot be read now."""
-    if not numbers:
-        return
-    loaded = coverage.load([coverage.path_of(number) for number in numbers])
-    passages = evidence.best_passages(numbers)
-    for number, matches, (entry, text) in zip(numbers, passages, loaded, strict=True):
-        if not isinstance(text, str):
-            if is_failure(text):
-                yield number, None
-        elif entry != coverage.entries[number]:
-            if fresh := _matches_in(query, entry.name, text):
-                yield number, excerpt_of(text, fresh, query)
-        elif matches:
-            yield number, excerpt_of(text, matches, query)
-        else:
-            yield number, excerpt_at(text, meanings.nearest_offset(number) if meanings else 0)
-
-
-def _matches_in(query: Query, name: str, text: str) -> list[tuple[int, int, float]]:
-    """For a file that changed between being scored and being shown."""
-    evidence = Evidence(query, Postings().adding([(name, text)]), np.ones(1, bool))
-    return evidence.best_passages([0])[0] if score(query, [evidence])[0].any() else []

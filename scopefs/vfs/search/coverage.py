@@ -6,6 +6,7 @@ cache has no room for are indexed for this search alone, and only for the terms 
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 import numpy as np
 
@@ -52,6 +53,11 @@ class Coverage:
     def skipped(self) -> set[str]:
         return self._skipped | self._failed
 
+    def note_failure(self, path: str, text: Loaded) -> None:
+        """A binary file, or one that has just gone, holds nothing that a search could miss."""
+        if isinstance(text, Unreadable) or not isinstance(text, str | NotText | NotFound):
+            self._failed.add(path)
+
     def path_of(self, number: int) -> str:
         return self.part.mount.window.at + self.entries[number].name
 
@@ -94,15 +100,10 @@ class Coverage:
             batch: Batch = []
             with suppress(Timeout), allowance.call():
                 check_call()
-                batch.extend(self.load(group))
+                # A volume may raise a timeout, or give it as one file's failure.
+                batch += takewhile(lambda file: not isinstance(file[1], Timeout), self.load(group))
             for path, (_, text) in zip(group, batch, strict=False):
-                if is_failure(text):
-                    self._failed.add(path)
+                self.note_failure(path, text)
             yield batch
             if len(batch) < len(group):
                 return
-
-
-def is_failure(text: Loaded) -> bool:
-    """A binary file, or one that has just gone, holds nothing that a search could miss."""
-    return isinstance(text, Unreadable) or not isinstance(text, str | NotText | NotFound)

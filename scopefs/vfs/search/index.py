@@ -23,7 +23,7 @@ from scopefs.vfs.search.vectors import Vectors
 from scopefs.vfs.texts import Loaded
 from scopefs.vfs.views import View
 
-MAX_SELECTIONS = 8
+MAX_SELECTIONS = 16
 INDEX_BYTES = 5000
 ENTRY_BYTES = 350
 SELECTED_FILE_BYTES = 60

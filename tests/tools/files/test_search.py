@@ -1,8 +1,11 @@
 import json
 import subprocess
 import sys
+import time
 
 import scopefs
+from scopefs.backends.memory import MemoryBackend
+from scopefs.vfs.call import check_call
 
 
 def tools_of(scope):
@@ -91,3 +94,32 @@ def test_the_definition_is_short(scope):
 def test_numpy_is_not_imported_until_a_search_needs_it():
     program = "import scopefs, sys; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+class StallingBackend(MemoryBackend):
+    """Never gives the bytes of b.md."""
+
+    def files(self, tenant):
+        volume = super().files(tenant)
+        read_many = volume.read_many
+
+        def stalling(files):
+            for file in files:
+                while file.path == "b.md":
+                    check_call()
+                    time.sleep(0.01)
+                yield from read_many([file])
+
+        volume.read_many = stalling
+        return volume
+
+
+def test_the_tool_answers_with_what_it_has_before_its_time_is_up():
+    scope = scopefs.open_store(StallingBackend()).scope("acme")
+    scope.write("a.md", "walrus")
+    scope.warm()
+    scope.write("b.md", "walrus")
+    context = scopefs.ToolContext(deadline=time.monotonic() + 2)
+    result = tools_of(scope).dispatch("search", {"query": "walrus"}, context)
+    assert (result.content["paths"], result.content["truncated"]) == (["a.md"], True)
+    assert "covers only 1 of 2 files. Search again" in result.text

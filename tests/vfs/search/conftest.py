@@ -10,6 +10,7 @@ class WatchedBackend(MemoryBackend):
     def __init__(self):
         super().__init__()
         self.fetched = []
+        self.given_as_failures = scopefs.StorageError
         self.before_fetch = lambda path: None
 
     def files(self, tenant):
@@ -20,7 +21,7 @@ class WatchedBackend(MemoryBackend):
             for file in files:
                 try:
                     self.before_fetch(file.path)
-                except scopefs.StorageError as error:
+                except self.given_as_failures as error:
                     yield error
                     continue
                 self.fetched.append(file.path)

@@ -11,7 +11,9 @@ import scopefs
 from scopefs.vfs.call import Call
 
 
-def test_a_search_that_runs_out_of_time_says_so_and_the_next_goes_on(backend):
+@pytest.mark.parametrize("given_as_failures", [(), scopefs.Timeout])
+def test_a_search_that_runs_out_of_time_says_so_and_the_next_goes_on(backend, given_as_failures):
+    backend.given_as_failures = given_as_failures
     scope = scopefs.open_store(backend).scope("acme")
     scope.write_many({f"{n:02}.md": "walrus" for n in range(25)})
     answers = []

@@ -133,6 +133,7 @@ class Pace:
     def __init__(self) -> None:
         self._pause = 0.0
         self._rested_at = 0.0
+        self._quickest = math.inf
 
     def rest(self) -> None:
         """Whoever is closest to the deadline waits least."""
@@ -141,6 +142,8 @@ class Pace:
 
     def lost(self, took: float) -> None:
         """Coming back sooner than an attempt takes would only slow down whoever is winning."""
+        # The quickest attempt, because the others include waits for locks.
+        took = self._quickest = min(took, self._quickest)
         longest = min(max(SHORT_PAUSE_SECONDS, took * PAUSE_IN_ATTEMPTS), LONGEST_PAUSE_SECONDS)
         self._set(min(max(self._pause * 2, took * 2, FIRST_PAUSE_SECONDS), longest))
 

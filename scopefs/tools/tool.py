@@ -54,6 +54,8 @@ class Tool:
     """The function returns by its deadline unaided, so `dispatch` needs no thread to watch it."""
     only_uses_scope: bool = False
     """All that the function changes goes through a `Scope`, so a timeout leaves no doubt."""
+    max_text_bytes: int = 0
+    """The largest text that a call may need to carry, for transports that limit a request."""
     _prepared: tuple[Parameters, signatures.Function] | None = field(
         default=None, init=False, repr=False
     )
@@ -140,6 +142,7 @@ class ToolOptions(TypedDict, total=False):
     preview: Callable[..., str | None] | None
     keeps_deadline: bool
     only_uses_scope: bool
+    max_text_bytes: int
 
 
 @overload

@@ -25,6 +25,7 @@ class Workspace:
         self.tree = scope.tree
         self.seen = Seen(scope.tree)
         self.may_hang = any(mount.drive.state.backend.may_hang for mount in scope.tree.mounts)
+        self.max_file_bytes = max(mount.limits.max_file_bytes for mount in scope.tree.mounts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,7 @@ class FileTool:
             preview=partial(self._preview, workspace) if self.changes_files else None,
             keeps_deadline=not workspace.may_hang,
             only_uses_scope=True,
+            max_text_bytes=workspace.max_file_bytes if self.changes_files else 0,
         )
 
     def _run(self, workspace: Workspace, arguments: Any, context: ToolContext) -> ToolResult:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from scopefs.cli import copying, finding, history, tenants, tools
+from scopefs.cli import copying, finding, history, mcp, tenants, tools
 from scopefs.cli.output import FAILED, complain
 from scopefs.vfs.errors import Error
 
@@ -32,6 +32,7 @@ app.command("diff")(history.diff)
 app.command("restore")(history.restore)
 app.command("tools")(tools.tools)
 app.command("call")(tools.call)
+app.command("mcp")(mcp.mcp)
 
 
 def main() -> None:

@@ -105,6 +105,15 @@ def test_an_index_outlives_a_few_changes_and_is_replaced_after_many():
     assert used_by(scope) == before
 
 
+def test_text_that_no_index_can_take_does_not_cause_one_build_after_another():
+    minified = {f"{number}.js": "x" * 500_000 for number in range(4)}
+    scope = grep_repeatedly(watched_store({**CORPUS, **minified})[1].scope("acme"))
+    first = index_of(scope)
+    assert first
+    assert index_of(grep_repeatedly(scope)) is first
+    assert len(scope.grep("xxx")) == len(minified)
+
+
 def test_the_memory_of_a_dropped_index_is_given_back():
     scope = grep_repeatedly(watched_store(CORPUS)[1].scope("acme"))
     without_index = used_by(scope) - index_of(scope).weight

@@ -5,6 +5,8 @@ import re
 from scopefs.vfs.grep.fragments import escaped
 from scopefs.vfs.grep.reader import MAX_DEPTH, Reader, invalid
 
+WIDE_RANGE = 5000
+
 _POSIX = re.compile(
     r"\[:(\^?)(alnum|alpha|ascii|blank|cntrl|digit|graph|lower|print|punct|space|upper|word|xdigit):\]"
 )
@@ -66,4 +68,6 @@ def _member(reader: Reader, levels: int) -> str:
     last = reader.character()
     if last < first:
         raise invalid(f"the range {first!r} to {last!r} runs backwards")
+    if ord(last) - ord(first) > WIDE_RANGE:
+        reader.note_wide_class()
     return f"{escaped(first)}-{escaped(last)}"

@@ -31,7 +31,7 @@ class Corpus:
         """What plain searches of cached text have cost since an index was last considered."""
         self._account = account
         self._next_review = LEAST_EFFORT
-        self._indexed_effort = 0
+        self._tolerated = LEAST_EFFORT
         self._dropped = False
         self._lock = threading.Lock()
 
@@ -50,15 +50,19 @@ class Corpus:
             self._replace(None)
 
     def _review(self, part: Part, eager: bool) -> None:
-        paths = self.index.remainder(part.view).paths if self.index else part.view.paths
-        saving = _effort(_cached_texts(part, paths))
-        if saving < max(LEAST_EFFORT, self._indexed_effort * OUTDATED_SHARE) or self._dropped:
+        plain = self._plain_effort(part)
+        if plain < self._tolerated or self._dropped:
             self.effort = 0
-        elif self.effort < saving and not eager:
-            self._next_review = saving
+        elif self.effort < plain and not eager:
+            self._next_review = plain
         else:
             self.effort = 0
             self._build(part)
+
+    def _plain_effort(self, part: Part) -> int:
+        """What one grep spends on cached text that is not indexed."""
+        paths = self.index.remainder(part.view).paths if self.index else part.view.paths
+        return _effort(_cached_texts(part, paths))
 
     def _build(self, part: Part) -> None:
         from scopefs.vfs.grep.index import Index  # Importing numpy would slow the first grep.
@@ -67,7 +71,9 @@ class Corpus:
         texts = _cached_texts(part, part.view.paths)
         if _effort(texts) * ROOM_PER_CHARACTER <= self._account.room:
             self._replace(Index(part.view, texts))
-        self._indexed_effort = _effort(texts) if self.index else 0
+        # What this attempt could not take in is no reason for another.
+        allowed_changes = max(LEAST_EFFORT, int(_effort(texts) * OUTDATED_SHARE))
+        self._tolerated = self._plain_effort(part) + allowed_changes
 
     def _replace(self, index: "Index | None") -> None:
         self._account.charge(-self.index.weight if self.index else 0)

@@ -8,6 +8,7 @@ Needs = tuple["str | tuple[Needs, ...]", ...]
 """What a matching line must hold: each of these texts, and one option of each of these choices."""
 
 NOTHING = "(?:)"
+CHARACTERS_PER_CLASS = 8
 
 _PUNCTUATION = re.compile(r"[^\w\x80-\U0010ffff]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -22,7 +23,7 @@ class Fragment(NamedTuple):
     """For the `regex` module."""
     needs: Needs = ()
     size: int = 1
-    """How many characters and classes it has once its repetitions are written out."""
+    """How many classes it has once its repetitions are written out. Text counts for less."""
 
 
 def escaped(text: str) -> str:
@@ -34,7 +35,7 @@ def verbatim(text: str, *, any_case: bool) -> Fragment:
     source = f"(?i:{escaped(text)})" if any_case else escaped(text)
     # The index folds only the case of ASCII letters.
     needs = _NOT_ASCII.split(text) if any_case else [text]
-    return Fragment(source, source, source, tuple(needs), len(text))
+    return Fragment(source, source, source, tuple(needs), 1 + len(text) // CHARACTERS_PER_CLASS)
 
 
 def one_of(characters: str, *, any_case: bool) -> Fragment:

@@ -71,7 +71,9 @@ class Index:
             selected = set(wanted.select(list(dict.fromkeys(map(path_of, numbers)))))
             numbers = [number for number in numbers if path_of(number) in selected]
         for path, passed in groupby(self._sifted(numbers, matcher), path_of):
-            needed = self._with_neighbours(path, passed, context) if context else passed
+            needed = list(passed)
+            if context:
+                needed = list(self._with_neighbours(path, needed, context))
             yield path, list(map(self._pieces.__getitem__, needed))
 
     def _with_neighbours(self, path: str, numbers: Iterable[int], context: int) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """A compiled pattern.
 
-The engine is ripgrep's own, which pydantic ships. It takes linear time, but says only whether a
-text matches. The `regex` module has the last word on look-around and back-references.
+The linear engine decides all that it can. The `regex` module, which can take exponential time, has
+the last word only on look-around and back-references.
 """
 
 from bisect import bisect_left
@@ -10,23 +10,20 @@ from contextlib import suppress
 from functools import cached_property
 
 import regex
-from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from scopefs.vfs.call import check_call, time_left
-from scopefs.vfs.errors import Timeout
+from scopefs.vfs.errors import InvalidArguments, Timeout
 from scopefs.vfs.grep.fragments import Fragment
+from scopefs.vfs.grep.linear import ORDINARY_SIZE, Test, compiled
 from scopefs.vfs.grep.reader import invalid
-from scopefs.vfs.grep.syntax import parse, too_complex
+from scopefs.vfs.grep.syntax import parse
 
 BACKTRACKING_SECONDS = 10.0
 BACKTRACKING_SHARE = 0.9
 """Of the time left, so that what was found can still be handed over."""
 HIGHLIGHT_SECONDS = 0.01
-SURELY_COMPILED_SIZE = 100
-"""A pattern that expands to no more than this is within the linear engine's own limit."""
 
 Span = tuple[int, int]
-Test = Callable[[str], bool]
 
 
 class Matcher:
@@ -39,14 +36,14 @@ class Matcher:
         self.needs = self._whole.needs
         self.needle = _longest_need(self._whole)
         """Text that every matching line holds. Looking for it costs less than asking the engine."""
-        self.may_match = _linear(self._whole.loose)
+        self.may_match = self._linear(self._whole.loose)
         """False only if none of a text's lines matches."""
         self.is_exact = self._whole.loose == self._whole.linear and not self._backtracks
         """A line that `may_match` needs no confirming."""
         # A pattern is refused whether or not a line gets far enough to need these.
         if self._backtracks:
             _ = self._expression
-        if self._whole.size > SURELY_COMPILED_SIZE:
+        if self._whole.size > ORDINARY_SIZE:
             _ = self._unicode
 
     def confirms(self, line: str) -> bool:
@@ -67,7 +64,7 @@ class Matcher:
         """Where the matches in a line are, to highlight them. Any that are slow to find are left
         out."""
         spans: list[Span] = []
-        with suppress(TimeoutError):
+        with suppress(TimeoutError, InvalidArguments):
             for found in self._expression.finditer(line, timeout=HIGHLIGHT_SECONDS):
                 spans.append(found.span())
         return [(start, end) for start, end in spans if start < end]
@@ -84,26 +81,29 @@ class Matcher:
         end = _least(lambda end: holds_match(1, end), len(framed) - 1)
         return end - _least(lambda length: holds_match(end - length, end), end - 1), end
 
+    def _linear(self, source: str) -> Test:
+        return compiled(source, self._whole.size)
+
     @cached_property
     def _ascii(self) -> Test:
         """Quick to compile, and exact for text that is all ASCII."""
-        return _linear(self._whole.linear.replace(r"\w", "[[:word:]]"))
+        return self._linear(self._whole.linear.replace(r"\w", "[[:word:]]"))
 
     @cached_property
     def _unicode(self) -> Test:
-        return _linear(self._whole.linear)
+        return self._linear(self._whole.linear)
 
     @cached_property
     def _inside(self) -> Test:
         """Wants a character on either side, so that anchors and boundaries see what is there."""
-        return _linear(f"(?s:.)(?:{self._whole.linear})(?s:.)")
+        return self._linear(f"(?s:.)(?:{self._whole.linear})(?s:.)")
 
     @cached_property
     def _expression(self) -> regex.Pattern[str]:
         try:
             return regex.compile(f"(?V1-f){self._whole.backtracking}", cache_pattern=False)
         except regex.error as error:
-            raise invalid(error.msg) from None
+            raise invalid(str(error).partition(" at position")[0]) from None
 
     def _search(self, text: str, start: int) -> Span | None:
         seconds = time_left(BACKTRACKING_SECONDS) * BACKTRACKING_SHARE
@@ -121,15 +121,6 @@ def _longest_need(whole: Fragment) -> str:
     if "(?i:" in whole.backtracking:
         return ""
     return max((need for need in whole.needs if isinstance(need, str)), key=len, default="")
-
-
-def _linear(source: str) -> Test:
-    schema = core_schema.str_schema(pattern=f"(?m){source}", regex_engine="rust-regex")
-    try:
-        return SchemaValidator(schema).isinstance_python
-    except SchemaError as error:
-        problem = str(error).rpartition("error: ")[2]
-        raise (too_complex() if "exceed" in problem else invalid(problem)) from None
 
 
 def _least(suffices: Callable[[int], bool], enough: int) -> int:

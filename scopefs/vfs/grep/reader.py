@@ -6,6 +6,8 @@ import sys
 from scopefs.vfs.errors import InvalidArguments
 
 MAX_DEPTH = 40
+MAX_FOLDED_CLASSES = 64
+"""Folding the case of a class that spans much of Unicode takes the engine milliseconds."""
 
 _CONTROLS = {"a": "\a", "e": "\x1b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _CODE_POINT = re.compile(r"(?a)\\(?:[xuU]\{(\w{1,8})\}|x(\w{2})|u(\w{4})|U(\w{8}))")
@@ -23,12 +25,17 @@ def invalid(problem: str) -> InvalidArguments:
     )
 
 
+def too_complex() -> InvalidArguments:
+    return InvalidArguments("The pattern repeats or nests too much. Use smaller counts, or + or *.")
+
+
 class Reader:
     def __init__(self, pattern: str, flags: frozenset[str]) -> None:
         self.pattern = pattern
         self.flags = flags
         """The letters of the inline flags that are on."""
         self.at = 0
+        self._folded_classes = 0
 
     @property
     def ended(self) -> bool:
@@ -49,6 +56,14 @@ class Reader:
         if "x" in self.flags:
             self.take(_BLANKS)
 
+    def note_wide_class(self) -> None:
+        self._folded_classes += "i" in self.flags
+        if self._folded_classes > MAX_FOLDED_CLASSES:
+            raise InvalidArguments(
+                f"The pattern ignores the case of over {MAX_FOLDED_CLASSES} large classes. "
+                "Use fewer."
+            )
+
     def quoted(self) -> str | None:
         found = self.take(_QUOTED)
         return found and found[1]
@@ -59,6 +74,8 @@ class Reader:
         if found is None:
             return None
         letter, sign, initial, negation, name = found.groups()
+        if letter not in ("d", "s"):
+            self.note_wide_class()
         if letter is None:
             return f"\\{sign.swapcase() if negation else sign}{{{initial or name}}}"
         if "u" in self.flags:

@@ -9,10 +9,10 @@ from scopefs.vfs.errors import InvalidArguments
 from scopefs.vfs.grep import fragments
 from scopefs.vfs.grep.brackets import read_class
 from scopefs.vfs.grep.fragments import NOTHING, Fragment
-from scopefs.vfs.grep.reader import MAX_DEPTH, Reader, invalid
+from scopefs.vfs.grep.reader import MAX_DEPTH, Reader, invalid, too_complex
 
 MAX_PATTERN_LENGTH = 10_000
-MAX_EXPANSION = 20_000
+MAX_EXPANSION = 10_000
 
 _ANCHORS = {"^": "^", r"\A": "^", "$": "$", r"\z": "$", r"\Z": "$"}
 _BOUNDARIES = {
@@ -48,10 +48,6 @@ def parse(pattern: str, *, case_insensitive: bool, literal: bool) -> tuple[Fragm
     if whole.size > MAX_EXPANSION:
         raise too_complex()
     return whole, parser.backtracks
-
-
-def too_complex() -> InvalidArguments:
-    return InvalidArguments("The pattern repeats or nests too much. Use smaller counts, or + or *.")
 
 
 class _Parser(Reader):

@@ -68,9 +68,9 @@ def documents(request, tmp_path_factory):
     elif not (folder := PYTHON_DOCS).is_dir():
         pytest.skip("python3.11-doc is not installed")
     scope = scopefs.open_folder(folder)
-    scope.grep("to be found nowhere")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(corpus, "LEAST_EFFORT", 0)
+        scope.grep("to be found nowhere")
         prepare(scope.tree)
     assert corpus.corpus_of(scope.tree.parts()[0]).index
     unindexed = [] if folder == PYTHON_DOCS else [scopefs.open_folder(folder, cache_bytes=0)]

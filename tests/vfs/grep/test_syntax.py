@@ -79,6 +79,8 @@ def test_a_final_line_ending_starts_no_line(scope, text, empty_lines):
         (r"\w{5000}", "repeats"),
         ("(" * 2000 + ")" * 2000, "nests"),
         ("a" + "*" * 5000, "nests"),
+        ("(?i)" + r"\p{Any}" * 1000, "large classes"),
+        ("(?i)" + "[a-\U0010ffff]" * 1000, "large classes"),
         ("a" * 10_001, "10,000 characters"),
     ],
     ids=lambda value: value[:30],
@@ -95,6 +97,18 @@ def test_patterns_that_ruin_a_backtracking_engine_finish(scope, pattern):
     with Call(deadline=time.monotonic() + 60):
         assert finds(scope, f"{pattern}|!", f"{line}\n{line}!") == [f"{line}!"]
         assert Matcher(f"{pattern}|!").find(f"{line}!") == (20_000, 20_001)
+
+
+def test_a_large_repetition_in_a_long_line_stops_at_the_time_limit(scope):
+    with Call(deadline=time.monotonic() + 0.1), pytest.raises(scopefs.Timeout):
+        finds(scope, "[ab ]{9000}[xy]", "ab " * 300_000)
+
+
+def test_a_large_repetition_is_found_anywhere_in_a_long_line(scope):
+    scope.write("a", f"short\n{'a' * 200_000}{'0' * 1000}{'a' * 200_000}\n{'0a' * 200_000}\nend")
+    with Call(deadline=time.monotonic() + 200):
+        assert [match.line for match in scope.grep("[0-9]{1000}")] == [2]
+        assert [match.line for match in scope.grep("^.{1000,}$")] == [2, 3]
 
 
 def test_runaway_backtracking_stops_at_the_time_limit(scope):

@@ -25,8 +25,10 @@ if TYPE_CHECKING:
 
 SQL_SCHEMES = ("sqlite", "postgresql", "postgres")
 
-# One slash is enough, so that a mistyped or Path-mangled URL does not become a folder.
-_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):(?:/|:)", re.IGNORECASE)
+# Loose, so that a mistyped or Path-mangled URL does not become a folder named after its password.
+_SCHEME = re.compile(
+    r"([^/:]*)://|([\w+.-]{2,}):[/:]|(sqlite|postgres(?:ql)?|s3|memory|):", re.IGNORECASE
+)
 
 
 class BackendSettings(TypedDict, total=False):
@@ -71,7 +73,7 @@ def open_folder(location: str | os.PathLike[str], **settings: Unpack[OpenFolderS
         options["allowed_extensions"] = rules.allowed_extensions  # It may have been an iterator.
     backend, disk_prefixes = _folder_backend(os.fspath(location), for_backend)
     if backend.books("").stat(STORE_RECORD):
-        raise ValueError(
+        raise NotAFolder(
             "This is the root of a store, and holds every tenant's files. "
             "Use open_store(location).scope(tenant)."
         )
@@ -93,7 +95,7 @@ def _scheme_of(location: str) -> str:
     if not location:
         raise ValueError("The location is empty")
     match = _SCHEME.match(location)
-    return match[1].lower().partition("+")[0] if match else "file"
+    return "".join(match.groups("")).lower().partition("+")[0] if match else "file"
 
 
 def _store_backend(location: Any, settings: dict[str, Any], create: bool) -> Backend:
@@ -128,7 +130,7 @@ def _folder_backend(location: str, settings: dict[str, Any]) -> tuple[Backend, t
     if scheme == "s3":
         return _s3_backend(location, settings), ()
     if scheme in SQL_SCHEMES:
-        raise ValueError("A database holds a store. Use open_store(location).scope(tenant).")
+        raise NotAFolder("A database holds a store. Use open_store(location).scope(tenant).")
     if scheme != "file":
         from scopefs.backends.fsspec import FsspecBackend
 

@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import os
+import signal
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ import typer
 
 from scopefs.cli.opening import Target, takes_target
 from scopefs.cli.tools import registry_for
-from scopefs.locations import open_store
+from scopefs.locations import NotAFolder, open_store
 from scopefs.tools import Registry
 from scopefs.vfs.errors import Denied
 from scopefs.vfs.policy import Options, parse_options
@@ -66,7 +67,9 @@ def mcp(
     _check(target, http, host, folder, token_file is not None, uses_jwts)
     logging.basicConfig(format="scopefs: %(message)s")  # A server has nobody else to tell.
     if not http:
-        with target.open(create=True) as scope:
+        with _one_scope(target) as scope:
+            # Python's own handler would wait for the thread that is reading standard input.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
             serve_stdio(registry_for(scope))
         return
     verifier: Verifier | None = TokenFile(token_file) if token_file else None
@@ -110,11 +113,23 @@ def _served(
             parse_options(target.options)  # A bad flag fails now, and not on each request.
             yield partial(_authorize, verifier, partial(_any_tenant, store, target.options))
         return
-    with target.open(create=True) as scope:
+    with _one_scope(target) as scope:
         if verifier:
             yield partial(_authorize, verifier, partial(_only, scope))
         else:
             yield registry_for(scope)
+
+
+@contextmanager
+def _one_scope(target: Target) -> Iterator[Scope]:
+    try:
+        with target.open(create=True) as scope:
+            yield scope
+    except NotAFolder:
+        raise ValueError(
+            "This is a store of many tenants. Name one with --tenant, or serve them all with "
+            "--http and --token-file or --jwt-issuer."
+        ) from None
 
 
 def _authorize(

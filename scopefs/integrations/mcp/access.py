@@ -36,11 +36,13 @@ class Access:
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
-Authorize = Callable[[str], Access | Served | Awaitable[Access | Served | None] | None]
+Answer = Access | Served | None
+Authorize = Callable[[str], Answer | Awaitable[Answer]]
 
 
 async def access_for(token: str, authorize: Authorize) -> Access | None:
     """Ask the host's function. A sync one may wait for a database, so it runs on a thread."""
+    granted: Answer | Awaitable[Answer]
     if inspect.iscoroutinefunction(authorize):
         granted = authorize(token)
     else:

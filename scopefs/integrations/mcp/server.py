@@ -110,7 +110,8 @@ def _progress(request: Request) -> Callable[[Event], Awaitable[None] | None]:
     def observe(event: Event) -> Awaitable[None] | None:
         if event.kind != "progress":
             return None
-        return request.session.report_progress(next(steps), message=event.text)
+        text = event.text.encode(errors="replace").decode()  # A lone surrogate ends the stream.
+        return request.session.report_progress(next(steps), message=text)
 
     return observe
 

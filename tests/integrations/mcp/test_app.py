@@ -3,6 +3,7 @@
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx2
 import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
@@ -136,6 +137,16 @@ def test_only_its_own_session_can_cancel_a_call(scope):
         assert not writer.ended.wait(0.1)
         cancel("a", "s")
         assert '"code":"cancelled"' in calling.result()
+    assert scope.list() == []
+
+
+def test_hanging_up_cancels_a_call(scope):
+    writer = LateWriter(scope)
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "write_late"}}
+    with serving(mcp_app([writer.tool])) as url:
+        with httpx2.stream("POST", url, json=message):
+            assert writer.started.wait(PATIENCE)
+        assert writer.ended.wait(PATIENCE / 2)
     assert scope.list() == []
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -13,7 +14,7 @@ from mcp import Client, StdioServerParameters
 
 import scopefs
 from scopefs.cli import run
-from tests.integrations.mcp.serving import call, client, post
+from tests.integrations.mcp.serving import PATIENCE, call, client, post
 
 COMMAND = ["-m", "scopefs.cli", "mcp"]
 READ = {"path": "a.md"}
@@ -65,6 +66,15 @@ async def test_stdio_serves_a_tenant_under_the_flags(location, mode):
         assert "write_file" not in [tool.name for tool in (await acme.list_tools()).tools]
         assert (await acme.call_tool("read_file", READ)).content[0].text == "1\tacme's"
         assert (await acme.call_tool("delete_file", READ)).is_error
+
+
+def test_an_interrupt_ends_stdio_while_it_waits_for_input(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, *COMMAND, tmp_path], bufsize=0, **pipes) as process:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert json.loads(process.stdout.readline())["result"] == {}
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE) == -signal.SIGINT
 
 
 async def test_a_token_picks_its_tenant_and_can_only_narrow_the_flags(location, token_file):

@@ -98,7 +98,7 @@ async def test_progress_arrives_in_order(connect):
     @scopefs.tool(group="extended")
     def work(context: scopefs.ToolContext) -> str:
         context.progress("half")
-        context.progress("most")
+        context.progress("most \udc80")
         return "done"
 
     heard = asyncio.Queue()
@@ -109,7 +109,7 @@ async def test_progress_arrives_in_order(connect):
     async with connect([work]) as client, asyncio.timeout(PATIENCE):
         assert "work" in [tool.name for tool in (await client.list_tools()).tools]
         result = await client.call_tool("work", progress_callback=hear)
-        assert [await heard.get(), await heard.get()] == [(1, "half"), (2, "most")]
+        assert [await heard.get(), await heard.get()] == [(1, "half"), (2, "most ?")]
     assert (result.content[0].text, result.structured_content) == ("done", None)
 
 
@@ -137,6 +137,7 @@ async def test_each_connection_is_a_session_of_its_own(scope):
     [
         scopefs.ToolResult({"rows": "x" * 99}, "cut", truncated=True),
         scopefs.ToolResult({"rows": "x" * 300_000}, "a summary"),
+        scopefs.ToolResult({"name": "\udc80"}, "?"),
         scopefs.ToolResult({"notes": "its own"}, "more to say"),
     ],
 )

@@ -98,6 +98,8 @@ def test_keys_can_come_from_a_jwks_url():
         assert verifier.verify(signed(KEY, "ES256")).tenant == "acme"
         for token in (signed(OTHER_KEY, "ES256"), signed(KEY, "ES256", "two"), signed(), "a.b.ç"):
             assert verifier.verify(token) is None
+    with pytest.raises(jwt.PyJWKClientConnectionError):
+        JwtVerifier(**PARTIES, jwks_url=url, algorithms=["ES256"]).verify(signed(KEY, "ES256"))
 
 
 @pytest.mark.parametrize(

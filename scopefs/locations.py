@@ -27,8 +27,12 @@ SQL_SCHEMES = ("sqlite", "postgresql", "postgres")
 
 # Loose, so that a mistyped or Path-mangled URL does not become a folder named after its password.
 _SCHEME = re.compile(
-    r"([^/:]*)://|([\w+.-]{2,}):[/:]|(sqlite|postgres(?:ql)?|s3|memory|):", re.IGNORECASE
+    r"([^/:]{2,})://|([\w+.-]{2,}):[/:]|:?(sqlite|postgres(?:ql)?|s3|memory):", re.IGNORECASE
 )
+
+
+class NotAFolder(ValueError):
+    """`open_folder` was given a store."""
 
 
 class BackendSettings(TypedDict, total=False):

@@ -7,6 +7,7 @@ import typer
 
 from scopefs.cli import copying, finding, history, mcp, tenants, tools
 from scopefs.cli.output import FAILED, complain
+from scopefs.locations import NotAFolder
 from scopefs.vfs.errors import Error
 
 app = typer.Typer(
@@ -48,6 +49,9 @@ def run(arguments: list[str]) -> int:
         if message := error.format_message():
             complain(message)
         return error.exit_code
+    except NotAFolder:
+        complain("That is a store of many tenants. Name one with --tenant.")
+        return FAILED
     except (Error, OSError, ValueError, TypeError, LookupError, ImportError) as error:
         complain(str(error))
         return FAILED

@@ -125,6 +125,7 @@ def test_history_diff_and_restore(cli, files):
         ["ls", "missing", "--tenant", "a"],
         ["tenants", "sqlite:///missing.db"],
         ["tenants", "mysql://user:hunter2@host/db"],
+        ["ls", "sqlite:///missing.db"],
         ["grep", ".", "("],
         ["ls", ".", "--tenant", ""],
         ["ls", ".", "--legacy-encoding", "?"],

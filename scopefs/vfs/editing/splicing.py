@@ -1,14 +1,13 @@
 """Replaces stretches of the text that the model sees by changing only their bytes."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
+from itertools import accumulate
+from operator import add, sub
 
 from scopefs.vfs.editing.diffs import shared_ends
 from scopefs.vfs.errors import NotText
 from scopefs.vfs.text import UTF8, WINDOWS_ENDING, Encoding, Text, decode
-
-_ENDING = re.compile(f"{WINDOWS_ENDING.pattern}|\n")
 
 RequireSize = Callable[[int], None]
 """Raises if a file of this size would be too large. It is asked before the file is built."""
@@ -37,13 +36,12 @@ class Draft:
         # What the two have in common stays as it is, with its own bytes and line endings.
         head, tail = shared_ends(old, new)
         lines = new[head : len(new) - tail].split("\n")
-        layout = _Layout(self.text)
+        layout = _Layout(self)
         splice = _Splice(self, require_size, shrinkage=len(new) < len(old))
         for start in starts:
-            begin = layout.raw_offset(start + head)
-            end = layout.raw_offset(start + len(old) - tail)
-            inside_match = layout.raw_offset(min(start + head, start + len(old) - 1))
-            splice.replace(begin, end, layout.joined(lines, begin, end, near=inside_match))
+            begin, end = start + head, start + len(old) - tail
+            joined = layout.joined(lines, begin, end, near=min(begin, start + len(old) - 1))
+            splice.replace(layout.raw_offset(begin), layout.raw_offset(end), joined)
         return splice.result()
 
     def replaced_plainly(
@@ -58,12 +56,13 @@ class Draft:
     @property
     def is_plain(self) -> bool:
         """Whether the bytes are simply the UTF-8 of what is shown."""
-        return self.text.encoding == Encoding(UTF8) and "\r" not in self.text.raw
+        raw = self.text.raw
+        return self.text.encoding == Encoding(UTF8) and "\r" not in raw and raw == self.shown
 
     def appended(self, addition: str) -> bytes:
         """New lines end as the file's last one did. If it has none, they stay as given."""
         raw = self.text.raw
-        if ending := _Layout.last_ending(self.text):
+        if ending := _last_ending(self.text):
             addition = with_lf(addition).replace("\n", ending)
         splice = _Splice(self, lambda size: None, shrinkage=False)
         splice.replace(len(raw), len(raw), addition)
@@ -71,37 +70,40 @@ class Draft:
 
 
 class _Layout:
-    """Where a file's line endings are, and what each one is."""
+    """Where a file's line endings are, and what each one is. Offsets are into the shown text."""
 
-    def __init__(self, text: Text) -> None:
-        self._mac = text.has_mac_endings
-        self._raw_starts: list[int] = []
-        self._shown_starts: list[int] = []
-        self._endings: list[str] = []
-        self._hidden_before = [0]
-        for ending in _ENDING.finditer(text.raw):
-            self._raw_starts.append(ending.start())
-            self._shown_starts.append(ending.start() - self._hidden_before[-1])
-            self._endings.append(ending[0])
-            self._hidden_before.append(self._hidden_before[-1] + len(ending[0]) - 1)
+    def __init__(self, draft: Draft) -> None:
+        self._mac = draft.text.has_mac_endings
+        self._breaks = [] if self._mac else _line_feeds(draft.shown)
+        self._hidden_before = [0, *map(sub, _line_feeds(draft.text.raw), self._breaks)]
+        """For each line, how many CRs the endings above it hold."""
 
-    @staticmethod
-    def last_ending(text: Text) -> str:
-        lines, newline, _ = text.raw.rpartition("\n")
-        return "\r" if text.has_mac_endings else lines[len(lines.rstrip("\r")) :] + newline
-
-    def raw_offset(self, shown_offset: int) -> int:
-        return shown_offset + self._hidden_before[bisect_left(self._shown_starts, shown_offset)]
+    def raw_offset(self, offset: int) -> int:
+        return offset + self._hidden_before[bisect_left(self._breaks, offset)]
 
     def joined(self, lines: list[str], begin: int, end: int, *, near: int) -> str:
         """`lines`, ended in turn like the lines that they replace, or like the line at `near`."""
-        if len(lines) == 1 or not self._endings:
+        breaks = self._breaks
+        if len(lines) == 1 or not breaks:
             return ("\r" if self._mac else "\n").join(lines)
-        starts = self._raw_starts
-        endings = self._endings[bisect_left(starts, begin) : bisect_left(starts, end)]
-        endings = endings or [self._endings[min(bisect_left(starts, near), len(starts) - 1)]]
-        ended = (line + endings[min(i, len(endings) - 1)] for i, line in enumerate(lines[:-1]))
+        first, last = bisect_left(breaks, begin), bisect_left(breaks, end) - 1
+        if last < first:
+            first = last = min(bisect_left(breaks, near), len(breaks) - 1)
+        ended = (line + self._ending(min(i, last)) for i, line in enumerate(lines[:-1], first))
         return "".join(ended) + lines[-1]
+
+    def _ending(self, line: int) -> str:
+        return "\r" * (self._hidden_before[line + 1] - self._hidden_before[line]) + "\n"
+
+
+def _line_feeds(text: str) -> list[int]:
+    """The offset of each LF. It is found for every edit, so no Python runs for each line."""
+    return list(map(add, accumulate(map(len, text.split("\n")[:-1])), range(len(text))))
+
+
+def _last_ending(text: Text) -> str:
+    lines, newline, _ = text.raw.rpartition("\n")
+    return "\r" if text.has_mac_endings else lines[len(lines.rstrip("\r")) :] + newline
 
 
 class _Splice:

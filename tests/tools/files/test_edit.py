@@ -91,6 +91,19 @@ def test_bytes_that_do_not_survive_decoding_survive_an_edit(scope):
     assert scope.read("a") == data.replace(b"old", b"new")
 
 
+def test_a_stray_byte_in_utf8_is_replaced_as_the_mark_that_shows_it(scope):
+    scope.write("a", "né ".encode() + b"\xff \xfe")
+    edits = [replacing("é \ufffd", "è !"), replacing("n", "N")]
+    scope.restrict(legacy_encoding="utf-8").multi_edit("a", edits)
+    assert scope.read("a") == "Nè ! ".encode() + b"\xfe"
+
+
+def test_each_new_line_takes_the_ending_of_the_line_that_it_replaces(scope):
+    scope.write("a", b"a\r\r\nb\nc\r\nd\re")
+    scope.multi_edit("a", [replacing("a\nb\nc\nd", "1\n2\n3\n4\n5"), replacing("e", "e\n")])
+    assert scope.read("a") == b"1\r\r\n2\n3\r\n4\r\n5\re\r\n"
+
+
 def test_the_content_type_survives(agent):
     agent.scope.write("a.md", "x", content_type="text/x-notes")
     agent.ok("edit_file", path="a.md", **replacing("x", "y"))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wcmatch import glob
 
-from scopefs.vfs.paths import ancestors, as_prefix, parent_of
+from scopefs.vfs.paths import ancestors, as_prefix, name_of, parent_of
 
 GITIGNORE = ".gitignore"
 
@@ -21,6 +21,8 @@ _TRAILING_SPACES = re.compile(r"(?<![\\ ]) +$")
 
 class _Pattern(NamedTuple):
     expression: re.Pattern[str]
+    anchored: bool
+    """It speaks of the whole path, and not of a name at any depth."""
     excludes: bool
     folders_only: bool
 
@@ -30,19 +32,27 @@ def _parse(line: str) -> _Pattern | None:
     body = line.removeprefix("!").rstrip("/")
     if not body.strip("/") or line.startswith("#"):
         return None
-    anywhere = "" if "/" in body else "**/"
-    (expression,), _ = glob.translate(anywhere + body.lstrip("/"), flags=_FLAGS)
-    return _Pattern(re.compile(expression), not line.startswith("!"), line.endswith("/"))
+    (expression,), _ = glob.translate(body.lstrip("/"), flags=_FLAGS)
+    return _Pattern(re.compile(expression), "/" in body, line[0] != "!", line[-1] == "/")
+
+
+def _any_of(patterns: Iterable[_Pattern]) -> re.Pattern[str]:
+    return re.compile("|".join(pattern.expression.pattern for pattern in patterns) or "(?!)")
 
 
 class Patterns:
     def __init__(self, lines: Iterable[str]) -> None:
         self._last_first = [pattern for pattern in map(_parse, lines) if pattern][::-1]
+        self._any_path = _any_of(pattern for pattern in self._last_first if pattern.anchored)
+        self._any_name = _any_of(pattern for pattern in self._last_first if not pattern.anchored)
 
     def verdict(self, path: str, *, is_folder: bool) -> bool | None:
         """Whether this very entry is excluded, or None if no pattern speaks of it."""
-        for expression, excludes, folders_only in self._last_first:
-            if (is_folder or not folders_only) and expression.match(path):
+        name = name_of(path)
+        if not (self._any_name.match(name) or self._any_path.match(path)):
+            return None  # As for nearly every path of a listing.
+        for expression, anchored, excludes, folders_only in self._last_first:
+            if (is_folder or not folders_only) and expression.match(path if anchored else name):
                 return excludes
         return None
 

@@ -79,8 +79,7 @@ class _Dispatch:
             result = await self._outcome(found)
             for hook in self.pipeline.after:
                 result = await self._after(hook, found, result)
-            if found.max_result_bytes != "registry":
-                cap = found.max_result_bytes
+            cap = self._cap(found)
         # Only now, so that what an after-hook masks is neither logged nor spilled.
         if result.error and isinstance(result.error, ToolCrashed | StorageError):
             error = result.error
@@ -88,6 +87,10 @@ class _Dispatch:
         if cap is not None and len(result.text) > cap // 4 and len(result.text.encode()) > cap:
             result = await self._limit(result, cap)
         return result.replace(tool_name=self.call.name, call_id=self.call.id)
+
+    def _cap(self, tool: Tool) -> int | None:
+        own = tool.max_result_bytes
+        return self.pipeline.max_result_bytes if own == "registry" else own
 
     async def _outcome(self, tool: Tool) -> ToolResult:
         try:
@@ -111,6 +114,7 @@ class _Dispatch:
     async def _run(self, tool: Tool, values: dict[str, Any], arguments: Any) -> Any:
         punctual = tool.keeps_deadline or tool.only_uses_scope
         call = WatchedCall(self.context, tool.deadline(self.context), punctual=punctual)
+        call.max_result_bytes = self._cap(tool)
         if reason := call.interruption():
             raise reason
         context = self.context.replace(

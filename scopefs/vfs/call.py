@@ -43,6 +43,8 @@ class Call:
         self.session_id = session_id
         self.turn_id = turn_id
         self.deadline = deadline
+        self.max_result_bytes: int | None = None
+        """A longer text will be cut before the model is shown it."""
         self._cancelled = cancelled
         self._abandoned: Error | None = None
         self._writes = 0

@@ -26,7 +26,8 @@ def _read(workspace: Workspace, arguments: ReadFile) -> ToolResult:
     if isinstance(page, Picture):
         workspace.seen.wrote(page.key, Blob(page.file, page.data))
         return _image(page)
-    workspace.seen.page(page)
+    text = _shown(page)
+    workspace.seen.page(page, text)
     content = {
         "path": page.file.path,
         "content": page.content,
@@ -36,7 +37,7 @@ def _read(workspace: Workspace, arguments: ReadFile) -> ToolResult:
         "total_lines": page.total_lines,
         "truncated": page.following is not None,
     }
-    return ToolResult(content, _shown(page))
+    return ToolResult(content, text)
 
 
 def _image(picture: Picture) -> ToolResult:

@@ -23,10 +23,13 @@ class Seen:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
 
-    def page(self, page: Page) -> None:
+    def page(self, page: Page, text: str) -> None:
+        """A page whose text the registry will cut tells of the file's version, and no more."""
+        cap = current_call().max_result_bytes
+        is_cut = cap is not None and len(text.encode()) > cap
+        stretches = () if is_cut else ((page.start, page.following or END),)
         fingerprint = None if page.data is None else hash(page.data)
-        stretch = page.start, page.following or END
-        sighting = Sighting(page.file.version, page.file.size, fingerprint, (stretch,))
+        sighting = Sighting(page.file.version, page.file.size, fingerprint, stretches)
         self._set(page.file.path, page.key, sighting.added_to(self._get(page.file.path, page.key)))
 
     def wrote(self, key: str, after: Blob) -> None:
@@ -58,7 +61,8 @@ class Seen:
         if not earlier.whole:
             raise Conflict(
                 f"You have seen only part of {found.path}, and replacing it would drop the rest. "
-                "Change part of it with an edit, or read all of it first."
+                "Change part of it with an edit, or first read all of it, with a limit that is "
+                "small enough for no result to be truncated."
             )
 
     @cached_property

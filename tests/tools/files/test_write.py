@@ -1,5 +1,6 @@
 import pytest
 
+import scopefs
 from tests.agent import Agent
 
 
@@ -91,6 +92,15 @@ class TestReplacingWhatWasNotSeen:
             agent.ok("read_file", path="a", offset=offset, limit=1)
             assert "only part" in agent.fails("conflict", "write_file", path="a", content="")
         agent.ok("read_file", path="a", offset=2, limit=1)
+        agent.ok("write_file", path="a", content="")
+
+    def test_a_page_that_the_registry_cuts_was_not_seen(self, agent):
+        agent.tools = scopefs.Registry(scopefs.file_tools(agent.scope), max_result_bytes=400)
+        agent.scope.write("a", "line\n" * 60)
+        assert agent.ok("read_file", path="a").truncated
+        assert "only part" in agent.fails("conflict", "write_file", path="a", content="")
+        for offset in (1, 31):
+            assert not agent.ok("read_file", path="a", offset=offset, limit=30).truncated
         agent.ok("write_file", path="a", content="")
 
     def test_a_second_look_at_part_forgets_nothing(self, agent):

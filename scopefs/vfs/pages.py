@@ -64,7 +64,7 @@ def _seek(text: str, text_start: Position, start: Position) -> tuple[str, int]:
     """The text from `start` on, and its column, moved back if it was inside a character."""
     line, column = start
     ahead = line - text_start[0]
-    *skipped, text = text.split("\n", ahead)
+    *skipped, text = text.split("\n", min(ahead, len(text)))
     if len(skipped) < ahead or (line > 1 and not text and (ahead or text_start[1] == 1)):
         total = text_start[0] + len(skipped) - (not text)
         raise InvalidArguments(f"offset {line} is past the end. The file has {total} lines.")

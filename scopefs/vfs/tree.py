@@ -84,6 +84,11 @@ class Tree:
     def has_folder(self, folder: str) -> bool:
         return any(part.view.has_folder(folder) for part in self.parts(folder))
 
+    def is_folder(self, path: str) -> bool:
+        """`has_folder`, for a path that seldom is one. Then no more than that path is listed."""
+        stored = (m.drive.volume.scan(m.window.folder_key_of(path)) for m in self.mounts_in(path))
+        return any(map(any, stored)) and self.has_folder(path)
+
     def shows_file(self, path: str) -> bool:
         window = self.mount_of(path).window
         return window.shows_file(window.key_of(path))
@@ -99,7 +104,7 @@ class Tree:
             raise folder_in_the_way(path)
         if mount.window.shows_file(mount.window.key_of(path)):
             return mount
-        if self.shows_folder(path) and self.has_folder(path):
+        if self.shows_folder(path) and self.is_folder(path):
             raise folder_in_the_way(path)
         raise mount.not_allowed(path)
 
@@ -124,7 +129,7 @@ class Tree:
 
     def missing(self, path: str) -> Error:
         """Why a path that is allowed names no file."""
-        if self.has_folder(path):
+        if self.is_folder(path):
             return folder_in_the_way(path)
         return NotFound(f"{path} does not exist.")
 

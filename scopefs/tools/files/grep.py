@@ -1,16 +1,20 @@
 """`grep`."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Literal
+from unicodedata import normalize
 
 from pydantic import Field
 
 from scopefs.tools.arguments import Arguments
+from scopefs.tools.files.hints import briefly
 from scopefs.tools.files.wording import counted, how_to_go_on, paging_fields
 from scopefs.tools.files.workspace import FileTool, Workspace
 from scopefs.tools.result import ToolResult
 from scopefs.vfs.cursors import make_cursor, parse_cursor
-from scopefs.vfs.errors import Timeout
+from scopefs.vfs.errors import Error, Timeout
 from scopefs.vfs.grep.allowance import Allowance, Paused, Place
 from scopefs.vfs.grep.lines import lines_of
 from scopefs.vfs.grep.matcher import Matcher
@@ -41,13 +45,14 @@ class Grep(Arguments):
 
 
 def _grep(workspace: Workspace, arguments: Grep) -> ToolResult:
-    entries, following = _page(_entries(workspace.tree, arguments))
+    tree, allowance = workspace.tree, Allowance(parse_cursor(arguments.cursor), limited=True)
+    entries, following = _page(_entries(tree, arguments, allowance))
     matches = [shown for _, shown, reason in entries if not reason]
     skipped = {path: reason for _, path, reason in entries if reason}
     cursor = make_cursor(*following) if following else None
     content = {"matches": matches, "skipped": list(skipped), **paging_fields(cursor)}
     content["truncated"] = bool(cursor or skipped)
-    lines = matches or [_why_none(arguments, cursor)]
+    lines = matches or [_why_none(tree, arguments, allowance, cursor)]
     text = "\n".join(lines + _not_searched(skipped) + how_to_go_on(cursor))
     details = {
         name: getattr(arguments, name)
@@ -56,14 +61,14 @@ def _grep(workspace: Workspace, arguments: Grep) -> ToolResult:
     return ToolResult(content, text, details=details)
 
 
-def _entries(tree: Tree, arguments: Grep) -> Iterator[Entry]:
+def _entries(tree: Tree, arguments: Grep, allowance: Allowance) -> Iterator[Entry]:
     matcher = Matcher(
         arguments.pattern, case_insensitive=arguments.case_insensitive, literal=arguments.literal
     )
     mode = arguments.output_mode
     context = arguments.context if mode == "content" else 0
-    start_path, start_line = start = parse_cursor(arguments.cursor)
-    walk = Walk(tree, matcher, Allowance(start, limited=True), context)
+    start_path, start_line = allowance.start
+    walk = Walk(tree, matcher, allowance, context)
     for path, pieces in walk.candidates(arguments.path_glob):
         try:
             if mode == "content":
@@ -132,10 +137,27 @@ def _cut(line: str, matcher: Matcher) -> str:
     return f"…{line[first : first + room]}…"
 
 
-def _why_none(arguments: Grep, cursor: str | None) -> str:
+def _why_none(tree: Tree, arguments: Grep, allowance: Allowance, cursor: str | None) -> str:
     if cursor:
         return "No matches in the part searched so far."
-    return "No more matches." if arguments.cursor else "No matches."
+    if arguments.cursor:
+        return "No more matches."
+    return f"No matches.{_invisible_difference(tree, arguments, allowance)}"
+
+
+def _invisible_difference(tree: Tree, arguments: Grep, allowance: Allowance) -> str:
+    """Name a difference that the model cannot see, if the pattern would match but for that."""
+    pattern = arguments.pattern
+    spellings = {"accents as separate marks, which \\p{M} matches": normalize("NFD", pattern)}
+    if arguments.path_glob:  # Spaces are too common to search everything twice for.
+        spellings["no-break spaces, which \\s matches"] = pattern.replace(" ", "\u00a0")
+    for difference, spelling in spellings.items():
+        if spelling != pattern:
+            other = arguments.model_copy(update={"pattern": spelling, "output_mode": "content"})
+            with suppress(Error, Paused), briefly():
+                for (path, _), _, skipped in islice(_entries(tree, other, allowance), 1):
+                    return "" if skipped else f" But {path} has this text with {difference}."
+    return ""
 
 
 def _not_searched(skipped: dict[str, str]) -> list[str]:

@@ -259,3 +259,17 @@ def test_a_named_file_of_any_size_is_searched_in_bounded_memory(tmp_path, ending
     assert entry.startswith("big.log:400001:the needle" if ending == "\n" else "big.log:1:…")
     assert "the needle" in entry
     assert peak < 20 << 20
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text"),
+    [
+        ("café", "But a.md has this text with accents as separate marks, which \\p{M} matches."),
+        ("5 km", "But a.md has this text with no-break spaces, which \\s matches."),
+        ("thé vert", ""),
+    ],
+)
+def test_a_miss_names_a_difference_that_cannot_be_seen(pattern, text):
+    agent = agent_with({"a.md": "cafe\u0301 at 5\u00a0km"})
+    result = agent.ok("grep", pattern=pattern, path_glob="*.md")
+    assert (result.content["matches"], result.text) == ([], f"No matches. {text}".strip())

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import scopefs
+from scopefs.tools.files import hints
 from scopefs.vfs import chunks, pages, reading
 from tests.agent import Agent
 
@@ -59,7 +60,8 @@ def test_a_page_stops_at_the_limit_and_says_how_to_go_on(agent):
 
 def test_an_offset_or_column_past_the_end_gives_the_real_length(agent):
     agent.scope.write("a", "héllo\nb\n")
-    assert "2 lines" in agent.fails("invalid_arguments", "read_file", path="a", offset=3)
+    for offset in (3, 10**30):
+        assert "2 lines" in agent.fails("invalid_arguments", "read_file", path="a", offset=offset)
     assert "6 bytes" in agent.fails("invalid_arguments", "read_file", path="a", column=9)
     agent.fails("invalid_arguments", "read_file", path="a", offset=-1)
     agent.fails("invalid_arguments", "read_file", path="a", limit=0)
@@ -82,6 +84,21 @@ def test_a_binary_file_and_a_folder_are_refused(agent):
 def test_a_missing_file_gets_a_suggestion(agent, asked):
     agent.scope.write("docs/readme.md", "")
     assert "Did you mean docs/readme.md?" in agent.fails("not_found", "read_file", path=asked)
+
+
+def test_a_suggestion_comes_from_anywhere_in_a_large_tenant(scope):
+    scope.write_many({f"a/{number}": "" for number in range(20_001)} | {"z/readme.md": ""})
+    scope.list()
+    for asked in ("readme.md", "z/redme.md"):
+        assert "Did you mean z/readme.md?" in Agent(scope).call("read_file", path=asked).text
+
+
+def test_a_missing_file_is_reported_without_waiting_for_a_slow_listing(tmp_path, monkeypatch):
+    monkeypatch.setattr(hints, "HINT_SECONDS", 0)
+    (tmp_path / "readme.md").touch()
+    files = scopefs.open_folder(tmp_path)
+    result = Agent(files).call("read_file", path="redme.md")
+    assert result.text == "redme.md does not exist. List the files to find it."
 
 
 @pytest.mark.parametrize(

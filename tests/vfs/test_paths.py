@@ -63,6 +63,13 @@ def test_a_look_alike_name_means_the_stored_file(agent):
     assert contents_of(agent.scope) == {f"{DECOMPOSED}/cv.md": b"newest"}
 
 
+def test_a_folders_move_makes_no_look_alike_twin(agent):
+    agent.scope.write_many({"new/résumé": "new", f"old/{DECOMPOSED}": "old"})
+    agent.fails("already_exists", "move_file", source="new", destination="old")
+    agent.ok("move_file", source="new", destination="old", overwrite=True)
+    assert contents_of(agent.scope) == {f"old/{DECOMPOSED}": b"new"}
+
+
 def test_an_ascii_write_means_exactly_its_name(agent):
     agent.scope.write("a\u00a0b", "odd")
     agent.scope.write("a b", "plain")

@@ -33,6 +33,8 @@ def test_if_version_is_a_compare_and_swap(any_store):
         files.write("a", "3", if_version=first.version)
     with pytest.raises(scopefs.Conflict):
         files.delete("a", if_version=first.version)
+    with pytest.raises(scopefs.InvalidArguments, match="folder has no version"):
+        files.delete("a", recursive=True, if_version=second.version)
     files.delete("a", if_version=second.version)
     with pytest.raises(scopefs.Conflict):
         files.write("a", "3", if_version=second.version)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from scopefs.vfs.changes import Intent
-from scopefs.vfs.errors import Conflict, NotAllowed, NotFound, PathConflict
+from scopefs.vfs.errors import Conflict, InvalidArguments, NotAllowed, NotFound, PathConflict
 from scopefs.vfs.tree import PathLike, Tree
 from scopefs.vfs.volume import Delete, Expect, FileInfo
 from scopefs.vfs.writing.folders import Affected, members_of
@@ -12,6 +12,8 @@ from scopefs.vfs.writing.landing import Task, land, land_all
 
 
 def delete(tree: Tree, path: PathLike, *, recursive: bool, if_version: str | None) -> Affected:
+    if recursive and if_version is not None:
+        raise InvalidArguments("A folder has no version. Give recursive or if_version, not both.")
     tidy = tree.tidy(path)
     try:
         deleted = delete_file(tree, tidy, if_version)

@@ -1,6 +1,7 @@
 """Moves a file, or the visible files of a folder."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -17,6 +18,7 @@ from scopefs.vfs.errors import (
     PathConflict,
 )
 from scopefs.vfs.mounts import Found, Mount
+from scopefs.vfs.paths import appearance
 from scopefs.vfs.tree import PathLike, Tree
 from scopefs.vfs.views import View
 from scopefs.vfs.volume import Delete, Expect, FileInfo, Move
@@ -136,6 +138,7 @@ def _move_folder(tree: Tree, source: str, destination: str, overwrite: bool) -> 
         new_keys[file.path] = window.key_of(path)
     folder_key = window.key_of(destination)
     stored = View({file.path: file for file in volume.scan(folder_key)})
+    new_keys |= _onto_lookalikes(mount, stored, new_keys)
     require_room(mount, folder_key, stored, list(new_keys.values()))
     tasks = []
     for file in files:
@@ -155,3 +158,14 @@ def _move_folder(tree: Tree, source: str, destination: str, overwrite: bool) -> 
     done: list[str] = []
     land_all(mount, tasks, "moved", done)
     return Affected(source, done, left_ignored, destination)
+
+
+def _onto_lookalikes(mount: Mount, stored: View, new_keys: dict[str, str]) -> dict[str, str]:
+    """As for one file, a new name that is not ASCII means the file that looks just like it."""
+    odd = {old: key for old, key in new_keys.items() if not (key.isascii() or key in stored.files)}
+    twins = defaultdict(list)
+    for key in stored.files.keys() - new_keys.values() if odd else ():
+        if mount.window.shows_file(key):
+            twins[appearance(key)].append(key)
+    found = {old: twins.pop(appearance(key), []) for old, key in odd.items()}
+    return {old: keys[0] for old, keys in found.items() if len(keys) == 1}

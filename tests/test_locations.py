@@ -28,12 +28,21 @@ def test_a_directory_holds_files_unchanged_under_the_encoded_tenant(tmp_path):
     assert scopefs.open_store(root.as_uri()).scope("other").read("b") == b"by hand"
 
 
-@pytest.mark.parametrize("location", ["mysql://host/db", "sqlit:///a.db", "redis:/x", ""])
+@pytest.mark.parametrize(
+    "location",
+    ["mysql://host/db", "sqlit:///a.db", "redis:/x", "", " sqlite:///a", "my_db://a", ":memory:"],
+)
 def test_an_unknown_scheme_is_never_a_path(location, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match="location"):
         scopefs.open_store(location)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_driver_with_an_underscore_in_its_name_is_no_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="database"):
+        scopefs.open_folder("postgresql+psycopg_async://user:dummy@127.0.0.1:1/db")
 
 
 def test_an_unknown_setting_raises(tmp_path):

@@ -83,7 +83,11 @@ class Chunks:
             data = self._read(offset)
             last = offset + len(data) >= self._file.size
             legacy = self._encoding.codec if self.guess else self._mount.limits.legacy_encoding
-            text = decode(data if index == 0 else self._bom + data, legacy, final=last)
+            if index == 0 or self._bom:
+                text = decode(data if index == 0 else self._bom + data, legacy, final=last)
+            else:  # The space keeps a chunk's first character from passing for a BOM.
+                spaced = decode(b" " + data, legacy, final=last)
+                text = Text(spaced.encoding, spaced.raw[1:])
             if text.encoding.guess:
                 self._encoding, self.guess = text.encoding, text.encoding.guess
             self._latest = index, self._take_in(index, text, last)

@@ -161,6 +161,13 @@ def test_pages_join_up_to_the_whole(scope, monkeypatch, lines, ending, codec, li
     assert read_whole(Agent(scope), "a", limit=limit) == lines
 
 
+def test_a_bom_in_the_middle_is_text_wherever_it_falls():
+    scope = scopefs.open_store().scope("acme", max_file_bytes=4 << 20)
+    scope.write("a", "x" * (chunks.CHUNK_BYTES - 1) + "\n" + "\ufeffid\n" * 200_000)
+    assert scope.read_page("a", offset=2, limit=1).content == "2\t\ufeffid"
+    assert scope.read_page("a").total_lines == 200_001
+
+
 def test_the_next_page_of_a_large_file_is_not_found_from_the_start(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "COUNTED_BYTES", 1 << 20)
     (tmp_path / "a.log").write_bytes((b"x" * 99 + b"\n") * 100_000)

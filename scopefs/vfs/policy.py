@@ -132,10 +132,16 @@ def _checked(name: str, value: Any) -> Any:
             return None
         return tuple(sorted({f".{_fold(text).lstrip('*.')}" for text in texts_of(name, value)}))
     if name == "legacy_encoding":
-        return None if value is None else codecs.lookup(value).name
+        return None if value is None else _legacy_codec(value)
     raise TypeError(
         f"Unknown option {name!r}. The options are: {', '.join(Options.__annotations__)}"
     )
+
+
+def _legacy_codec(name: str) -> str:
+    if "a\n".encode(name) != b"a\n":
+        raise ValueError(f"legacy_encoding cannot be {name}. Files with a BOM need no setting.")
+    return codecs.lookup(name).name
 
 
 def texts_of(name: str, value: Iterable[str]) -> tuple[str, ...]:

@@ -118,3 +118,9 @@ def test_each_layer_judges_a_path_from_its_own_root(scope):
     inner = scope.restrict(deny=["/_d/a"]).subtree("_d")
     assert inner.restrict(deny=["/b"], hide_hidden_paths=True).glob("**") == ["c", "e/b"]
     assert scope.restrict(hide_hidden_paths=True).subtree("_d").glob("**") == []
+
+
+@pytest.mark.parametrize("encoding", ["no-such", "hex", "utf-16", "utf-8-sig"])
+def test_a_legacy_encoding_that_cannot_work_is_refused_at_once(scope, encoding):
+    with pytest.raises((LookupError, ValueError), match=encoding):
+        scope.restrict(legacy_encoding=encoding)

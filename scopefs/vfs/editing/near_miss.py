@@ -13,11 +13,13 @@ PIECE_LENGTH = 3
 
 _LINE_NUMBER = re.compile(r"^ *\d+(?:\t|[:|→] ?)", re.MULTILINE)
 _BLANKS = re.compile(r"[^\S\n]+")
+_INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]")
 _PLAIN_MARKS = str.maketrans("‘’‚′“”„″‐‑–—−", "''''\"\"\"\"-----")
 
 # Each keeps the line breaks, so that a place in the loosened text gives a line of the real one.
 _LOOSENINGS: list[tuple[str, Callable[[str], str]]] = [
-    ("white space (tabs, spaces or indentation)", lambda text: _BLANKS.sub("", text)),
+    ("white space (tabs, no-break spaces or indentation)", lambda text: _BLANKS.sub("", text)),
+    ("invisible characters, such as zero-width spaces", lambda text: _INVISIBLE.sub("", text)),
     ("curly quotes or dashes", lambda text: text.translate(_PLAIN_MARKS)),
     ("how accented letters are composed", lambda text: unicodedata.normalize("NFC", text)),
     ("letter case", str.casefold),
@@ -30,6 +32,9 @@ def explain_miss(text: str, old: str) -> str:
     if _LINE_NUMBER.match(old) and (bare := _LINE_NUMBER.sub("", old)).strip():
         causes.append("It starts with pasted line numbers, which are not part of the file.")
         old = bare
+    if "\r" in old and "\r" not in text:
+        causes.append("It holds a lone CR. End lines with LF, which matches any ending.")
+        old = old.replace("\r", "\n")
     first, difference = _loose_match(text, old)
     if difference:
         causes.append(f"It differs from the file in {difference}.")

@@ -52,6 +52,8 @@ def test_several_places_are_ambiguous_and_named(agent):
         ('    say("hi")', "white space"),
         ("\tsay(“hi”)", "curly quotes"),
         ('2\t\tsay("hi")', "line numbers"),
+        ('\tsay("h\u200bi")', "invisible characters"),
+        ('\tsay("hi")\rend', "lone CR"),
         ('\tsay("ho")', "nearest text"),
     ],
 )

@@ -4,7 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
-import chardetng_py
+import chardetng_py  # type: ignore[import-untyped]
 
 from scopefs.vfs.errors import NotText
 

@@ -63,6 +63,7 @@ _NOTHING = _Contents()
 
 class MemoryBackend(Backend):
     may_hang = False
+    moves_atomically = True
 
     def __init__(self) -> None:
         self.volumes: dict[tuple[str, str], _Contents] = {}

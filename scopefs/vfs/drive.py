@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property, partial
 
 from scopefs.vfs.call import Call, current_call, holding
@@ -20,11 +20,14 @@ from scopefs.vfs.changes import (
 from scopefs.vfs.errors import Error
 from scopefs.vfs.history.journal import Journal
 from scopefs.vfs.history.recording import record, record_link
+from scopefs.vfs.leases import leased
 from scopefs.vfs.quotas import Ledger, has_quotas
 from scopefs.vfs.records import Record
 from scopefs.vfs.state import StoreState
 from scopefs.vfs.tenants import encode_tenant
 from scopefs.vfs.volume import Delete, FileInfo, Move, Outcome, Put, Step, Volume
+
+MOVING_RECORD = "moving"
 
 logger = logging.getLogger("scopefs")
 
@@ -87,15 +90,22 @@ class Drive:
         return commit(intents)
 
     def _apply(self, intents: Sequence[Intent]) -> list[Outcome]:
-        call = current_call()
-        try:
-            call.begin_write()
-        except Error as error:
-            return [error] * len(intents)
-        outcomes = self.volume.apply([intent.step for intent in intents])
-        if all(map(changed_nothing, outcomes)):
-            call.retract_write()
-        return outcomes
+        call, steps = current_call(), [intent.step for intent in intents]
+        with ExitStack() as held:
+            try:
+                if self._needs_lease(steps):
+                    held.enter_context(self._turn_at_record(MOVING_RECORD))
+                    held.enter_context(leased(self.books, MOVING_RECORD))
+                call.begin_write()
+            except Error as error:
+                return [error] * len(steps)
+            outcomes = self.volume.apply(steps)
+            if all(map(changed_nothing, outcomes)):
+                call.retract_write()
+            return outcomes
+
+    def _needs_lease(self, steps: Sequence[Step]) -> bool:
+        return not self.state.backend.moves_atomically and any(isinstance(s, Move) for s in steps)
 
     def link(self, key: str, target: str, operation: Operation = "move") -> None:
         """Make a link. It holds no bytes, so there is nothing to count or announce."""

@@ -168,7 +168,8 @@ class Volume(ABC):
     def move(self, source: FileInfo, path: str, expect: Expected) -> FileInfo:
         """Rename a file, or raise `Conflict` if either end is not as expected.
 
-        This default copies and then deletes. An edit that lands in between is copied too.
+        This default copies and then deletes. An edit that lands in between is copied too, and no
+        other move runs meanwhile: see `Backend.moves_atomically`.
         """
         try:
             original = self.read(source.path)
@@ -218,6 +219,8 @@ class Backend(ABC):
 
     may_hang: bool = True
     """Whether a call can block past `time_left`, so that tools must wait on another thread."""
+    moves_atomically: bool = False
+    """Whether `move` is one step. If not, a tenant's moves take turns under a lease."""
     writable: bool = True
     """False makes every scope read-only."""
     disk_path: str | None = None

@@ -7,12 +7,15 @@ from pathlib import Path
 from random import Random
 
 import scopefs
+from scopefs.vfs import leases
 from tests.durability.processes import FORK, PATIENCE_SECONDS, start
 
 KILLS = 200
 LARGE_BYTES = 300_000
 """More than one row holds in SQL."""
 CYCLE = 6
+SHORT_LEASE_SECONDS = 0.3
+"""On S3, a writer that is killed in a move holds up the next move for this long."""
 
 
 def take_step(number, files, name):
@@ -87,7 +90,8 @@ def kill_a_writer(files, name, random):
     return steps
 
 
-def test_killed_writers_lose_nothing_and_leave_nothing_behind(files, location, kind):
+def test_killed_writers_lose_nothing_and_leave_nothing_behind(files, location, kind, monkeypatch):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", SHORT_LEASE_SECONDS)
     random = Random(0)
     steps = {f"docs/{n:03}": 0 for n in range(KILLS)}
     for name in steps:

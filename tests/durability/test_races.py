@@ -140,7 +140,6 @@ def test_of_racing_moves_onto_one_name_one_wins(files, tools, rounds):
     assert contents(files) == expected
 
 
-@pytest.mark.parametrize("kind", ["directory", "sqlite", "postgresql"])
 def test_of_racing_moves_of_one_file_one_wins(files, tools, rounds):
     def mover(name):
         return lambda turn: outcome(
@@ -152,6 +151,24 @@ def test_of_racing_moves_of_one_file_one_wins(files, tools, rounds):
     assert all(sorted(outcomes) == ["done", "not_found"] for outcomes in results)
     winners = ["ab"[outcomes.index("done")] for outcomes in results]
     assert contents(files) == {f"{name}/{turn}": "x" for turn, name in enumerate(winners)}
+
+
+def test_moves_that_overwrite_each_other_leave_one_file(files, tools, rounds):
+    def mover(source, destination):
+        return lambda turn: outcome(
+            tools,
+            "move_file",
+            source=f"{turn}{source}",
+            destination=f"{turn}{destination}",
+            overwrite=True,
+        )
+
+    # On S3 equal bytes have one version, so every other round hides the rival from a condition.
+    files.write_many({f"{turn}{name}": name * (turn % 2) for turn in rounds for name in "ab"})
+    assert set(in_step(rounds, mover("a", "b"), mover("b", "a"))) == {("done", "done")}
+    left = contents(files)
+    assert sorted(int(path[:-1]) for path in left) == list(rounds)
+    assert all(text == path[-1] * (int(path[:-1]) % 2) for path, text in left.items())
 
 
 # S3 has no condition that spans two keys, so there both can win, and neither may be lost. MinIO

@@ -26,6 +26,8 @@ _TENANT = re.compile(r"(?:[a-z0-9_-]|%[0-9A-F]{2})+")
 class DirectoryBackend(Backend):
     """Nothing is made in `root` until something is written. `create` makes it if it is missing."""
 
+    moves_atomically = True
+
     def __init__(self, root: str | Path, *, create: bool = False) -> None:
         if sys.platform == "win32":
             raise StorageError(

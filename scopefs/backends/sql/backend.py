@@ -20,6 +20,8 @@ DELETE_TENANT_SECONDS = 600.0
 class SqlBackend(Backend):
     """`location` is a SQLite or PostgreSQL URL, or an engine that stays the caller's own."""
 
+    moves_atomically = True
+
     def __init__(
         self, location: str | Engine, *, table_prefix: str = "scopefs_", schema: str | None = None
     ) -> None:

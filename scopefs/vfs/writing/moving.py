@@ -32,7 +32,7 @@ def move(tree: Tree, source: PathLike, destination: PathLike, *, overwrite: bool
     tree.writable_mount_of(start)
     _require_elsewhere(start, end)
     try:
-        found, _ = tree.find_file(start)
+        found, file = tree.find_file(start)
     except (NotFound, NotAllowed, PathConflict) as error:
         if isinstance(error, NotAllowed) and not tree.has_folder(start):
             raise
@@ -41,7 +41,7 @@ def move(tree: Tree, source: PathLike, destination: PathLike, *, overwrite: bool
         raise PathConflict(f"{end}/ is a folder. Give the file's new path, with its name.")
     if found.link:
         return _move_link(tree, found, end, overwrite)
-    return _move_file(tree, found.path, end, overwrite)
+    return _move_file(tree, found.path, end, overwrite, (found, file))
 
 
 def _require_elsewhere(source: str, destination: str) -> None:
@@ -80,12 +80,19 @@ def _moving(file: FileInfo, key: str, before: FileInfo | None) -> Intent:
     return Intent("move", Move(file, key, before.version if before else Expect.ABSENT), before)
 
 
-def _move_file(tree: Tree, source: str, destination: str, overwrite: bool) -> Affected:
+def _move_file(
+    tree: Tree,
+    source: str,
+    destination: str,
+    overwrite: bool,
+    seen: tuple[Found, FileInfo] | None = None,
+) -> Affected:
+    """`seen` is a look at the source, which serves for the first attempt."""
     mount = tree.mount_of(source)
 
     def plan() -> Intent:
-        nonlocal destination
-        found, file = tree.find_file(source)
+        nonlocal destination, seen
+        (found, file), seen = seen or tree.find_file(source), None
         target = _destination(tree, found, destination, overwrite)
         mount.require_size(destination, file.size)
         destination = target.path

@@ -76,6 +76,9 @@ def test_one_passing_fault_at_any_step_is_ridden_out_and_applies_once(at_each_st
 def test_a_refusal_at_any_step_says_why_and_what_is_left(at_each_step, call):
     for cause, fault in REFUSALS.items():
         for result, left in at_each_step(call, fault, lasting=True):
+            if not result.is_error:  # Only giving back the lease failed.
+                assert (call, left) == ("move", CALLS[call][2])
+                continue
             assert result.error.code == "storage_error"
             assert cause in result.text
             assert_discreet(result)
@@ -91,6 +94,9 @@ def test_an_outage_from_any_step_on_changes_nothing_or_says_that_it_may_have(
     after = CALLS[call][2]
     for fault in PASSING.values():
         for result, left in at_each_step(call, fault, lasting=True):
+            if not result.is_error:
+                assert (call, left) == ("move", after)
+                continue
             assert result.error.code == "storage_error"
             assert_discreet(result)
             if "both exist" in result.text:

@@ -224,7 +224,7 @@ def test_each_call_makes_the_requests_that_the_manual_lists(proxied_store, proxy
         (
             "move_file",
             {"source": "a.md", "destination": "b.md"},
-            "HEAD HEAD HEAD LIST GET GET PUT DELETE",
+            "HEAD HEAD LIST GET PUT GET PUT DELETE DELETE",
         ),
         ("delete_file", {"path": "b.md"}, "HEAD GET DELETE"),
     ]:

@@ -6,9 +6,10 @@ turned on therefore cannot write past it either.
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal, TypedDict
 
-from scopefs.vfs.errors import UnsupportedFormat
+from scopefs.vfs.errors import Error, UnsupportedFormat
 from scopefs.vfs.records import Record, beforehand, read_record, update_record
 from scopefs.vfs.volume import Volume
 
@@ -61,10 +62,21 @@ class Settings:
         self._unsaved = bool(asked) or name == STORE_RECORD
         self._asked = asked
         self._format_checked = False
+        self._is_opening = False
+
+    def save_on_opening(self) -> None:
+        """If this fails, the first use that reaches storage tries once more."""
+        self._is_opening = True
+        self.for_writing()
+        self._is_opening = False
 
     def check_format(self) -> None:
         if not self._format_checked:
             self.read()
+        if self._is_opening:
+            self._is_opening = False
+            with suppress(Error):  # Credentials that can only read are enough for reading.
+                self.for_writing()
 
     def read(self) -> Record:
         return self._understood(read_record(self._books, self._name)[0])

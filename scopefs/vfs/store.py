@@ -46,7 +46,7 @@ def open_state(
     # cannot go ahead without it, stores the settings then.
     try:
         with Call(deadline=time.monotonic() + OPENING_SECONDS):
-            (settings.for_writing if saving else settings.read)()
+            (settings.save_on_opening if saving else settings.read)()
     except UnsupportedFormat:
         raise
     except Error:

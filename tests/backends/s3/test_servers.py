@@ -38,6 +38,16 @@ def test_a_probe_that_fails_is_tried_again_at_the_next_write(url, proxy):
         assert store.scope("acme").write("a.md", "one").size == 3
 
 
+def test_a_store_that_opened_in_an_outage_is_marked_at_its_first_read(url, proxy, objects):
+    objects.put("acme/a.md", b"private")
+    proxy.reset(refuse(403, "AccessDenied"))
+    with scopefs.open_store(url, storage_options={"endpoint_url": proxy.endpoint}) as store:
+        proxy.reset()
+        assert store.scope("acme").read("a.md") == b"private"
+    with pytest.raises(ValueError, match="root of a store"):
+        scopefs.open_folder(url)
+
+
 def test_a_probe_clears_away_what_a_killed_one_left(url, objects, monkeypatch):
     objects.put(".scopefs/probes/abandoned")
     monkeypatch.setattr(probe, "ABANDONED_AFTER_SECONDS", -60)

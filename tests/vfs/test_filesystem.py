@@ -4,6 +4,7 @@ import gc
 import gzip
 import pickle
 import posixpath
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -68,6 +69,14 @@ def test_pandas_reads_and_writes_parquet(scope, fs):
     ORDERS.to_parquet("parts", filesystem=fs, partition_cols=["price"])
     assert len(scope.list("parts")) == 2
     assert sorted(pd.read_parquet("parts", filesystem=fs)["item"]) == ["café", "tea"]
+
+
+@pytest.mark.filterwarnings("ignore:.*so nothing was stored")
+def test_parquet_that_fails_part_way_leaves_the_old_file(fs):
+    ORDERS.to_parquet("orders.parquet", filesystem=fs)
+    with pytest.raises(ValueError, match="size"):
+        ORDERS.to_parquet("orders.parquet", filesystem=fs, row_group_size=0)
+    assert pd.read_parquet("orders.parquet", filesystem=fs).equals(ORDERS)
 
 
 def test_parquet_over_the_limit_stores_nothing(scope):
@@ -150,6 +159,27 @@ class TestUnfinishedWrites:
             file.flush()
             raise KeyError
         assert scope.read("a") == b"old"
+
+    def test_a_library_that_clears_up_after_an_exception_stores_nothing(self, fs, mode, data):
+        fs.pipe_file("a", b"old")
+        with (
+            pytest.warns(RuntimeWarning, match="during an exception"),
+            pytest.raises(KeyError),
+            closing(fs.open("a", mode)) as file,
+        ):
+            file.write(data)
+            raise KeyError
+        assert fs.cat_file("a") == b"old"
+
+    def test_a_handler_of_an_exception_can_write(self, scope, fs, mode, data):
+        earlier = fs.open("a", mode)
+        try:
+            raise KeyError
+        except KeyError:
+            with earlier, closing(fs.open("b", mode)) as file:
+                earlier.write(data)
+                file.write(data)
+        assert [file.size for file in scope.list()] == [len(data)] * 2
 
     def test_a_file_that_is_never_closed_stores_nothing_and_warns(self, scope, fs, mode, data):
         with pytest.warns(RuntimeWarning, match="never closed"):

@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -55,6 +56,7 @@ class Upload(io.BytesIO):
         self._autocommit = autocommit
         self._finished: bytes | None = None
         self._failure: Exception | None = None
+        self._handling = sys.exception()
 
     def tell(self) -> int:
         return self._offset + super().tell()
@@ -82,6 +84,10 @@ class Upload(io.BytesIO):
         if self._failure:
             self.discard()
             raise self._failure
+        if sys.exception() not in (None, self._handling):
+            # A library that opened the file itself is clearing up, and may have written half.
+            self._give_up("was closed during an exception")
+            return
         self._finished = self.getvalue()
         super().close()
         if self._autocommit:
@@ -98,17 +104,23 @@ class Upload(io.BytesIO):
         self._finished = None
         super().close()
 
-    def __exit__(self, kind: object, *exception: object) -> None:
-        if kind is None:
-            self.close()
-        else:
+    def end_block(self, *, failed: bool) -> None:
+        """A `with` block knows whether it failed, so `close` need not judge that."""
+        self._handling = sys.exception()
+        if failed:
             self.discard()
+
+    def __exit__(self, kind: object, *exception: object) -> None:
+        self.end_block(failed=kind is not None)
+        self.close()
 
     def __del__(self) -> None:
         if not self.closed:
-            self.discard()
-            message = f"{self.path} was never closed, so nothing was stored"
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
+            self._give_up("was never closed")
+
+    def _give_up(self, reason: str) -> None:
+        self.discard()
+        warnings.warn(f"{self.path} {reason}, so nothing was stored", RuntimeWarning, stacklevel=1)
 
 
 class TextUpload(io.TextIOWrapper):
@@ -117,8 +129,7 @@ class TextUpload(io.TextIOWrapper):
     buffer: Upload
 
     def __exit__(self, kind: object, *exception: object) -> None:
-        if kind is not None:
-            self.buffer.discard()
+        self.buffer.end_block(failed=kind is not None)
         self.close()
 
     def __del__(self) -> None:

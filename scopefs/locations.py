@@ -136,9 +136,9 @@ def _folder_backend(location: str, settings: dict[str, Any]) -> tuple[Backend, t
     if scheme in SQL_SCHEMES:
         raise NotAFolder("A database holds a store. Use open_store(location).scope(tenant).")
     if scheme != "file":
-        from scopefs.backends.fsspec import FsspecBackend
+        from scopefs.backends.fsspec import fsspec_backend
 
-        return FsspecBackend(location, **settings), ()
+        return fsspec_backend(location, **settings), ()
     root = _disk_path(location)
     if not root.is_dir():
         raise NotFound("There is no such folder.", detail=str(root))

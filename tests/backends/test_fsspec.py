@@ -64,7 +64,16 @@ def memory():
         filesystem.rm(url, recursive=True)
 
 
-@pytest.fixture(params=["memory", "local", "cached", "zip", "tar", "tgz", "nested", "objects"])
+@pytest.fixture
+def remote(tmp_path, monkeypatch):
+    """`tmp_path`, through a driver that is taken for a server with links, like SFTP."""
+    monkeypatch.setattr("scopefs.backends.fsspec.driver.Driver.disk_path", lambda self: None)
+    return f"local://{tmp_path}"
+
+
+@pytest.fixture(
+    params=["memory", "local", "remote", "cached", "zip", "tar", "tgz", "nested", "objects"]
+)
 def publish(request, tmp_path, memory):
     """Stores files, or stores them again, and gives their URL."""
     kind, archive = request.param, str(tmp_path / "[1].archive")
@@ -76,6 +85,7 @@ def publish(request, tmp_path, memory):
     layouts = {
         "memory": folder(memory),
         "local": folder(f"local://{tmp_path}"),
+        "remote": folder(request.getfixturevalue("remote") if kind == "remote" else ""),
         "cached": folder(memory, "simplecache::"),
         "objects": folder(bucket.replace("s3:", "s3a:")),
         "zip": lambda files: ({archive: zipped(files)}, f"zip://::{archive}"),
@@ -144,7 +154,8 @@ def test_a_copy_of_a_stores_root_is_refused(publish, copy_of_a_store):
 def test_a_store_below_the_folder_is_left_out(publish, copy_of_a_store):
     files = scopefs.open_folder(publish(inside("data", copy_of_a_store) | {"data.md": b"x"}))
     assert contents_of(files) == {"data.md": b"x"}
-    assert not files.exists("data/acme/a.md")
+    with pytest.raises((scopefs.NotFound, scopefs.NotAllowed)):
+        files.read("data/acme/a.md")
 
 
 def test_the_scope_is_read_only_and_hides_secrets(memory):
@@ -157,7 +168,7 @@ def test_the_scope_is_read_only_and_hides_secrets(memory):
         files.write("a.md", "two")
 
 
-def test_a_rewrite_within_one_tick_of_the_clock_is_seen(tmp_path, monkeypatch):
+def test_a_rewrite_within_one_tick_of_the_clock_is_seen(tmp_path, remote, monkeypatch):
     (file := tmp_path / "a.md").write_text("one")
     entry = fsspec.filesystem("file").info(file)
     real_info = type(fsspec.filesystem("file")).info
@@ -167,7 +178,7 @@ def test_a_rewrite_within_one_tick_of_the_clock_is_seen(tmp_path, monkeypatch):
 
     monkeypatch.setattr("fsspec.implementations.local.LocalFileSystem.info", frozen)
     monkeypatch.setattr("scopefs.backends.fsspec.stamps.SETTLING_SECONDS", 600)
-    files = scopefs.open_folder(f"local://{tmp_path}")
+    files = scopefs.open_folder(remote)
     assert len(files.grep("one")) == 1
     file.write_text("two")
     assert len(files.grep("two")) == 1
@@ -196,17 +207,39 @@ def test_links_and_devices_in_archives_are_left_out(tmp_path):
         assert not any(map(files.exists, ["soft", "hard", "pipe"]))
 
 
-def test_links_on_a_disk_lead_nowhere(tmp_path):
+def test_links_on_a_server_lead_nowhere(tmp_path, remote):
     (tmp_path / "secret").write_text("secret")
     (root := tmp_path / "root").mkdir()
     (root / "file").symlink_to(tmp_path / "secret")
     (root / "folder").symlink_to(tmp_path)
     os.mkfifo(root / "pipe")
-    files = scopefs.open_folder(f"local://{root}")
+    files = scopefs.open_folder(f"{remote}/root")
     assert files.list() == files.list("folder") == []
     for path in ("file", "folder/secret", "pipe"):
         with pytest.raises(scopefs.NotFound):
             files.read(path)
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["local://{}/root", "simplecache::{}/root", "dir://root::{}", "asyncwrapper://::{}/root"],
+)
+def test_a_link_that_is_swapped_in_on_this_disk_is_not_followed(tmp_path, url, monkeypatch):
+    def swap_and_open(path, *arguments, **options):
+        if str(path).endswith("a.md") and not file.is_symlink():
+            file.unlink()
+            file.symlink_to(tmp_path / "secret")
+        return real_open(path, *arguments, **options)
+
+    (tmp_path / "secret").write_text("secret")
+    put(str(file := tmp_path / "root/a.md"), b"public")
+    files, real_open = scopefs.open_folder(url.format(tmp_path)), os.open
+    assert contents_of(files) == {"a.md": b"public"}
+    with pytest.raises(scopefs.ReadOnly):
+        files.write("b.md", "new")
+    monkeypatch.setattr(os, "open", swap_and_open)
+    with pytest.raises(scopefs.NotAllowed):
+        files.read("a.md")
 
 
 def test_the_host_may_name_an_archive_through_a_link(tmp_path):

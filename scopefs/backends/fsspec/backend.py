@@ -6,6 +6,7 @@ from typing import Any
 
 from fsspec import available_protocols, get_filesystem_class
 
+from scopefs.backends.directory import DirectoryBackend
 from scopefs.backends.fsspec.archive import Archive, ArchiveFolder
 from scopefs.backends.fsspec.driver import Driver, DriverFolder
 from scopefs.backends.fsspec.members import READERS
@@ -23,14 +24,8 @@ class FsspecBackend(Backend):
 
     writable = False
 
-    def __init__(self, url: str, *, storage_options: Mapping[str, Any] | None = None) -> None:
-        links = [link for link in url.split("::") if _protocol_of(link) not in CACHES]
-        options = {k: v for k, v in (storage_options or {}).items() if k not in CACHES}
-        if not links:
-            raise ValueError("The URL names a cache, but nothing behind it")
-        self._folder = _folder_at(links, options)
-        if not self._folder.is_folder():
-            raise NotFound("There is no such folder.")
+    def __init__(self, folder: Source) -> None:
+        self._folder = folder
 
     def files(self, tenant: str) -> Volume:
         return self._folder
@@ -43,16 +38,35 @@ class FsspecBackend(Backend):
         return ()
 
 
+class _ReadOnlyDirectory(DirectoryBackend):
+    """For a URL that leads to this disk. fsspec would follow a link that is swapped in."""
+
+    writable = False
+
+
+def fsspec_backend(url: str, *, storage_options: Mapping[str, Any] | None = None) -> Backend:
+    links = [link for link in url.split("::") if _protocol_of(link) not in CACHES]
+    options = {k: v for k, v in (storage_options or {}).items() if k not in CACHES}
+    if not links:
+        raise ValueError("The URL names a cache, but nothing behind it")
+    if _protocol_of(links[0]) in READERS:
+        return FsspecBackend(_existing(ArchiveFolder(*_archive_at(links, options))))
+    driver = _driver_at(links, options)
+    folder = _existing(DriverFolder(driver, driver.root))
+    if root := driver.disk_path():
+        return _ReadOnlyDirectory(root)
+    return FsspecBackend(folder)
+
+
+def _existing(folder: Source) -> Source:
+    if not folder.is_folder():
+        raise NotFound("There is no such folder.")
+    return folder
+
+
 def _protocol_of(link: str) -> str:
     protocol, separator, _ = link.partition("://")
     return protocol if separator or link in available_protocols() else "file"
-
-
-def _folder_at(links: list[str], options: dict[str, Any]) -> Source:
-    if _protocol_of(links[0]) in READERS:
-        return ArchiveFolder(*_archive_at(links, options))
-    driver = _driver_at(links, options)
-    return DriverFolder(driver, driver.root)
 
 
 def _file_at(links: list[str], options: dict[str, Any]) -> tuple[Source, str]:

@@ -11,6 +11,9 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from fsspec.core import url_to_fs
+from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
+from fsspec.implementations.dirfs import DirFileSystem
+from fsspec.implementations.local import LocalFileSystem
 
 from scopefs.backends.fsspec.source import Source, span_within, translated_errors
 from scopefs.backends.fsspec.stamps import Entry, is_reliable, modified_at, stamp_of
@@ -46,6 +49,17 @@ class Driver:
         # Collecting the parent's file system could close its connection.
         self._inherited = getattr(self, "_inherited", None), self._filesystem
         self._filesystem = None
+
+    def disk_path(self) -> str | None:
+        """Where the root lies, if the chain only wraps this machine's disk."""
+        layer, path = self._filesystem, self.root
+        while not isinstance(layer, LocalFileSystem):
+            if isinstance(layer, DirFileSystem):
+                path = f"{layer.path}/{path}"
+            elif not isinstance(layer, AsyncFileSystemWrapper):
+                return None
+            layer = getattr(layer, "sync_fs", None) or layer.fs
+        return str(layer._strip_protocol(path))
 
     def ask(self, method: str, name: str, **arguments: Any) -> Any:
         check_call()

@@ -10,7 +10,7 @@ from scopefs.backends.s3.client import Client
 from scopefs.backends.s3.folder import S3Folder
 from scopefs.backends.s3.volume import S3Volume, pages
 from scopefs.backends.s3.writer import Writer
-from scopefs.vfs.paths import RESERVED_PREFIX, as_prefix
+from scopefs.vfs.paths import MAX_LEVELS, RESERVED_PREFIX, as_prefix
 from scopefs.vfs.volume import Backend, Expect, Volume
 
 _URL = re.compile(r"s3://([\w.-]+)(?:/(.*))?", re.IGNORECASE | re.ASCII)
@@ -65,8 +65,11 @@ class S3Backend(Backend):
 
     async def _empty(self, prefix: str) -> None:
         """Remove every key, including those that a scan leaves out."""
-        listing = pages(self._client, prefix)
-        keys = [entry["Key"] async for page in listing for entry in page.get("Contents", ())]
-        if keys:
+        delete = partial(self._writer.delete, expect=Expect.ANYTHING)
+        for _ in range(MAX_LEVELS):  # MinIO lists `a/b` only once an object `a` has gone.
+            listing = pages(self._client, prefix)
+            keys = [entry["Key"] async for page in listing for entry in page.get("Contents", ())]
+            if not keys:
+                return
             await self._writer.honoured()
-            await self._client.every(partial(self._writer.delete, expect=Expect.ANYTHING), keys)
+            await self._client.every(delete, keys)

@@ -9,6 +9,7 @@ import pytest
 
 import scopefs
 from scopefs.backends.s3 import S3Backend, volume
+from scopefs.backends.s3.client import Client
 from scopefs.testing import ODD_NAMES
 from scopefs.vfs.volume import Expect
 from tests.backends.s3.proxy import drop_reply, refuse, relay
@@ -97,6 +98,15 @@ def test_keys_that_no_path_can_name_are_left_out_but_go_with_their_tenant(store,
     assert objects.keys() == [".scopefs/books/@/store"]
 
 
+@pytest.mark.parametrize("server", ["moto", "minio"], indirect=True)
+def test_objects_below_an_object_can_be_read_and_go_with_their_tenant(store, objects):
+    for key in ("a", "a/b", "a/b/c"):
+        objects.put(f"acme/{key}", b"x")
+    assert store.scope("acme").read("a/b") == b"x"
+    store.delete_tenant("acme")
+    assert objects.keys() == [".scopefs/books/@/store"]
+
+
 @on_every_server
 def test_a_listing_follows_every_page(store, monkeypatch):
     monkeypatch.setattr(volume, "PAGE_KEYS", 3)
@@ -155,12 +165,14 @@ def test_a_store_below_a_folder_is_not_served(url, objects):
 
 
 @pytest.mark.parametrize("server", ["minio", "seaweedfs"], indirect=True)
-def test_a_bulk_read_takes_one_request_a_file_whatever_its_name(proxy, url):
+def test_a_bulk_read_takes_one_request_a_file_whatever_its_name(proxy, url, monkeypatch):
     with closing(S3Backend(url, storage_options={"endpoint_url": proxy.endpoint})) as backend:
         files = backend.files("%41cme")
         stored = [files.put(name, name.encode(), "a/b", Expect.ABSENT) for name in ODD_NAMES]
         proxy.reset()
-        blobs = list(files.read_many(stored))
+        with monkeypatch.context() as patch:
+            patch.delattr(Client, "request")  # A new botocore must not slow this down unnoticed.
+            blobs = list(files.read_many(stored))
         assert proxy.requests == ["GET"] * len(stored)
         assert blobs == [files.read(name) for name in ODD_NAMES]
 
@@ -172,6 +184,16 @@ def test_a_bulk_read_that_fails_is_sent_again_the_ordinary_way(
     objects.put("acme/a.md", b"refund")
     proxy.spoil_first("GET", "a.md", fault)
     assert len(proxied_store.scope("acme").grep("refund")) == 1
+
+
+@pytest.mark.parametrize("part", ["to", "get"])
+def test_a_bulk_read_works_if_botocores_insides_change(store, objects, monkeypatch, part):
+    async def broken(*arguments):
+        raise AttributeError
+
+    objects.put("acme/a.md", b"refund")
+    monkeypatch.setattr(f"scopefs.backends.s3.direct.Direct.{part}", broken)
+    assert len(store.scope("acme").grep("refund")) == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -91,7 +91,7 @@ def _converted(found: Found, file: FileInfo) -> tuple[Found, str]:
     limits, texts = found.mount.limits, found.mount.drive.catalog.texts
     if refusal := formats.size_refusal(found.key, file.size, limits):
         raise TooLarge(refusal)
-    text = texts.cached(file, limits)
+    [text] = texts.cached([file], limits)
     if text is None:
         found = _with_bytes(found, file, file.size)
         text = texts.take_in(Blob(file, found.data), limits, patient=True)

@@ -2,8 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from scopefs.vfs.batches import batches
 from scopefs.vfs.cache import Account
@@ -21,7 +21,8 @@ Loaded = str | Error
 """A file's text, or why there is none: `NotText`, `NotFound` if it has gone, or a failure."""
 
 
-class _Entry(NamedTuple):
+@dataclass(slots=True)
+class _Entry:
     version: str
     encoding: str | None
     text: Loaded
@@ -35,11 +36,16 @@ class Texts:
         self._entries: dict[str, _Entry] = {}
         self._lock = threading.Lock()
 
-    def cached(self, file: FileInfo, limits: Limits) -> Loaded | None:
-        entry = self._entries.get(file.path)
-        if entry and entry.version == file.version and entry.encoding == limits.legacy_encoding:
-            return entry.text
-        return None
+    def cached(self, files: Iterable[FileInfo], limits: Limits) -> list[Loaded | None]:
+        entry_at, encoding = self._entries.get, limits.legacy_encoding
+        return [
+            entry.text
+            if (entry := entry_at(file.path))
+            and entry.version == file.version
+            and entry.encoding == encoding
+            else None
+            for file in files
+        ]
 
     def load(self, files: Sequence[FileInfo], limits: Limits) -> Iterator[Loaded]:
         """Each file's text in order, at that version or a newer one, fetched a batch at a time."""
@@ -50,7 +56,7 @@ class Texts:
     ) -> Iterator[tuple[str, Loaded]]:
         """The same, each with the version that it belongs to, which an index must record."""
         for batch in batches(files, lambda file: file.size, BATCH_FILES, BATCH_BYTES):
-            known = [self.cached(file, limits) for file in batch]
+            known = self.cached(batch, limits)
             missing = [file for file, text in zip(batch, known, strict=True) if text is None]
             fetched = self._volume.read_many(missing) if missing else iter(())
             for file, text in zip(batch, known, strict=True):

@@ -1,7 +1,7 @@
 """Decides when the files that a scope greps are worth an index, and keeps it within the budget."""
 
 import threading
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from scopefs.vfs.cache import Account
@@ -101,9 +101,9 @@ def prepare(tree: Tree) -> None:
         corpus_of(part).review(part, eager=True)
 
 
-def _cached_texts(part: Part, paths: Iterable[str]) -> dict[str, str]:
-    cached = Sources(part).cached
-    return {path: text for path in paths if (text := cached(path)) is not None}
+def _cached_texts(part: Part, paths: Sequence[str]) -> dict[str, str]:
+    texts = zip(paths, Sources(part).cached(paths), strict=True)
+    return {path: text for path, text in texts if isinstance(text, str)}
 
 
 def _effort(texts: dict[str, str]) -> int:

@@ -1,13 +1,16 @@
 """Gets files' text for a grep: from the cache, or else from storage, many files at a time."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 
 from scopefs.vfs.formats import size_limit
 from scopefs.vfs.grep.allowance import Allowance, Paused
 from scopefs.vfs.mounts import Part
 from scopefs.vfs.texts import BATCH_BYTES, BATCH_FILES, Loaded
 from scopefs.vfs.volume import FileInfo
+
+_SIZE = attrgetter("size")
 
 
 class Sources:
@@ -22,11 +25,13 @@ class Sources:
     def fits(self, file: FileInfo) -> bool:
         return file.size <= self._always_fits or file.size <= size_limit(file.path, self._limits)
 
-    def cached(self, path: str) -> str | None:
-        """The file's text, if it is at hand and may be searched."""
-        file = self._files[path]
-        text = self._texts.cached(file, self._limits)
-        return text if isinstance(text, str) and self.fits(file) else None
+    def cached(self, paths: Iterable[str]) -> list[Loaded | None]:
+        """Each file's text, if it is at hand and may be searched."""
+        files = list(map(self._files.__getitem__, paths))
+        texts = self._texts.cached(files, self._limits)
+        if max(map(_SIZE, files), default=0) <= self._always_fits:
+            return texts
+        return [text if self.fits(file) else None for file, text in zip(files, texts, strict=True)]
 
 
 class Fetcher(Sources):
@@ -44,7 +49,8 @@ class Fetcher(Sources):
             file = self._files[path]
             if not self.fits(file):
                 return None
-            if (text := self._texts.cached(file, self._limits)) is not None:
+            [text] = self._texts.cached([file], self._limits)
+            if text is not None:
                 return text
             self._coming = self._batch_from(path)
             loading = self._texts.load_versions(list(self._coming.values()), self._limits)
@@ -57,10 +63,10 @@ class Fetcher(Sources):
     def _batch_from(self, first: str) -> dict[str, FileInfo]:
         start = bisect_left(self._paths, first)
         batch, size = {}, 0
-        for path in self._paths[start : start + BATCH_FILES]:
+        paths = self._paths[start : start + BATCH_FILES]
+        for path, text in zip(paths, self.cached(paths), strict=True):
             file = self._files[path]
-            missing = self.fits(file) and self._texts.cached(file, self._limits) is None
-            if missing or path == first:
+            if (text is None and self.fits(file)) or path == first:
                 limit = self._limits.max_scan_bytes
                 if size >= BATCH_BYTES or not self._allowance.spend(file.size, limit):
                     break

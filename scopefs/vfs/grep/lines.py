@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import compress, count
 
 from scopefs.vfs.grep.matcher import Matcher
 from scopefs.vfs.grep.pieces import Piece
@@ -17,17 +18,26 @@ def lines_of(pieces: Iterable[Piece], matcher: Matcher, context: int = 0) -> Ite
 
 
 def _matching(pieces: Iterable[Piece], matcher: Matcher) -> Iterator[Line]:
-    needle = matcher.needle
-    for first, text, verdict in pieces:
-        if verdict:
-            yield first, text, False
-        elif verdict is None and matcher.may_match(text):
-            lines, index = text.split("\n"), -1
-            likely = [line for line in lines if needle in line] if needle else lines
-            for line in filter(matcher.may_match, likely):
-                index = lines.index(line, index + 1)
-                if matcher.is_exact or matcher.confirms(line):
-                    yield first + index, line, False
+    needle, may_match, is_exact = matcher.needle, matcher.may_match, matcher.is_exact
+    for number, text, verdict in pieces:
+        if verdict is not None:
+            if verdict:
+                yield number, text, False
+        elif needle:
+            counted = end = 0
+            while (found := text.find(needle, end)) >= 0:
+                start = text.rfind("\n", 0, found) + 1
+                if (end := text.find("\n", found)) < 0:
+                    end = len(text)
+                if may_match(line := text[start:end]) and (is_exact or matcher.confirms(line)):
+                    number += text.count("\n", counted, start)
+                    counted = start
+                    yield number, line, False
+        else:
+            lines = text.split("\n")
+            for index in compress(count(), map(may_match, lines)):
+                if is_exact or matcher.confirms(lines[index]):
+                    yield number + index, lines[index], False
 
 
 def _with_context(pieces: Iterable[Piece], matcher: Matcher, context: int) -> Iterator[Line]:
@@ -51,7 +61,7 @@ def _context(pieces: list[Piece], first: int, last: int) -> Iterator[Line]:
         return
     holder = bisect_right(pieces, first, key=lambda piece: piece.line) - 1
     for piece in pieces[max(0, holder) :]:
-        start, count = max(first, piece.line), max(0, last + 1 - piece.line)
-        lines = piece.text.split("\n", count)[start - piece.line : count]
+        start, end = max(first, piece.line), max(0, last + 1 - piece.line)
+        lines = piece.text.split("\n", end)[start - piece.line : end]
         for number, text in enumerate(lines, start):
             yield number, text, True

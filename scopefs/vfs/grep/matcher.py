@@ -22,6 +22,8 @@ BACKTRACKING_SECONDS = 10.0
 BACKTRACKING_SHARE = 0.9
 """Of the time left, so that what was found can still be handed over."""
 HIGHLIGHT_SECONDS = 0.01
+SHORTEST_NEEDLE = 3
+"""Shorter text is in too many lines to be worth looking for."""
 
 Span = tuple[int, int]
 
@@ -106,6 +108,7 @@ class Matcher:
             raise invalid(str(error).partition(" at position")[0]) from None
 
     def _search(self, text: str, start: int) -> Span | None:
+        check_call()
         seconds = time_left(BACKTRACKING_SECONDS) * BACKTRACKING_SHARE
         try:
             found = self._expression.search(text, start, timeout=seconds)
@@ -120,7 +123,8 @@ class Matcher:
 def _longest_need(whole: Fragment) -> str:
     if "(?i:" in whole.backtracking:
         return ""
-    return max((need for need in whole.needs if isinstance(need, str)), key=len, default="")
+    longest = max((need for need in whole.needs if isinstance(need, str)), key=len, default="")
+    return longest if len(longest) >= SHORTEST_NEEDLE else ""
 
 
 def _least(suffices: Callable[[int], bool], enough: int) -> int:

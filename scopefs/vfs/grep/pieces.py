@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from scopefs.vfs.call import check_call
-from scopefs.vfs.grep.matcher import Matcher
+from scopefs.vfs.grep.matcher import Matcher, Span
 from scopefs.vfs.sightings import Position
 
 PIECE_LENGTH = 1 << 10
 NARROWING = 16
-STRIDE_LENGTH = PIECE_LENGTH * NARROWING**2
+STRIDE_LENGTH = 256 << 10
 """How much text the engine gets between two looks at the deadline, unless one line is longer."""
 LONGEST_HELD_LINE = 2 << 20
 OVERLAP_LENGTH = 64 << 10
@@ -26,36 +26,60 @@ class Piece(NamedTuple):
     text: str
     """Without the last line's ending."""
     verdict: bool | None = None
-    """If this is only an excerpt of one very long line: whether that line matches."""
+    """False if no line matches. True for an excerpt of one very long line that does."""
 
 
-def cut(text: str, length: int, line: int = 1) -> Iterator[Piece]:
+def cut(text: str, length: int) -> Iterator[Piece]:
     """Pieces that end with the line that takes them past `length`."""
-    start, last = 0, len(text) - text.endswith("\n")
-    while 0 <= (end := text.find("\n", start + length)) < last:
+    line = 1
+    for start, end in _spans(text, 0, _end_of(text), length):
         yield Piece(line, text[start:end])
         line += text.count("\n", start, end) + 1
-        start = end + 1
-    if text:
-        yield Piece(line, text[start:last])
 
 
 def cut_where_needed(text: str, matcher: Matcher, line: int = 1) -> Iterator[Piece]:
     """All of the text, in short pieces only where there may be a match."""
-    return _narrowed(text, matcher, STRIDE_LENGTH, line)
+    done, last = 0, _end_of(text)
+    # A needle leads straight to its lines, so they need less narrowing down.
+    shortest = PIECE_LENGTH * NARROWING if matcher.needle else PIECE_LENGTH
+    for start, end in _likely(text, 0, last, matcher, shortest):
+        if done < start:
+            yield Piece(line, text[done : start - 1], False)
+            line += text.count("\n", done, start)
+        yield Piece(line, text[start:end])
+        if end < last:
+            line += text.count("\n", start, end) + 1
+        done = end + 1
+    if done <= last:
+        yield Piece(line, text[done:last], False)
 
 
-def _narrowed(text: str, matcher: Matcher, length: int, line: int) -> Iterator[Piece]:
-    pieces = cut(text, length, line)
-    if length <= PIECE_LENGTH:
-        yield from pieces
-        return
-    for piece in pieces:
-        check_call()
-        if matcher.may_match(piece.text):
-            yield from _narrowed(f"{piece.text}\n", matcher, length // NARROWING, piece.line)
+def _likely(text: str, first: int, last: int, matcher: Matcher, shortest: int) -> Iterator[Span]:
+    length = min(max(shortest, (last - first) // NARROWING), STRIDE_LENGTH)
+    for start, end in _spans(text, first, last, length):
+        if length > shortest:
+            check_call()
+        if end - start == last - first:
+            yield start, end
+        elif not matcher.may_match(text[start:end]):
+            continue
+        elif length > shortest:
+            yield from _likely(text, start, end, matcher, shortest)
         else:
-            yield piece
+            yield start, end
+
+
+def _spans(text: str, start: int, last: int, length: int) -> Iterator[Span]:
+    while (end := text.find("\n", start + length, last)) >= 0:
+        yield start, end
+        start = end + 1
+    if start <= last:
+        yield start, last
+
+
+def _end_of(text: str) -> int:
+    """Where the last line ends, and -1 if there is none."""
+    return len(text) - (not text or text[-1] == "\n")
 
 
 def cut_chunks(chunks: Iterable[tuple[Position, str]], matcher: Matcher) -> Iterator[Piece]:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
-from itertools import pairwise, repeat
+from itertools import pairwise
 
 from scopefs.vfs.call import Raced
 from scopefs.vfs.chunks import CHUNK_BYTES, Chunks
@@ -17,7 +17,7 @@ from scopefs.vfs.grep.matcher import Matcher
 from scopefs.vfs.grep.pieces import STRIDE_LENGTH, Piece, cut_chunks, cut_where_needed
 from scopefs.vfs.mounts import Found, Part
 from scopefs.vfs.paths import as_prefix
-from scopefs.vfs.texts import Loaded
+from scopefs.vfs.texts import BATCH_FILES, Loaded
 from scopefs.vfs.tree import Tree
 from scopefs.vfs.volume import FileInfo
 
@@ -87,7 +87,7 @@ class Walk:
     ) -> Iterator[Candidate]:
         """The files at `paths`, in order among those that an index has given."""
         fetcher = Fetcher(part, paths, self._allowance)
-        plain = zip(self._not_ruled_out(fetcher, corpus, paths), repeat(None))
+        plain = self._not_ruled_out(fetcher, corpus, paths)
         for path, pieces in merge(indexed, plain) if paths else indexed:
             self._allowance.check((path, 0))
             if pieces is not None:
@@ -98,18 +98,26 @@ class Walk:
                 yield path, self._pieces(text)
 
     def _not_ruled_out(
-        self, sources: Sources, corpus: Corpus, paths: Iterable[str]
-    ) -> Iterator[str]:
-        """Drops cached files that hold no match, but lets one by now and then to check the time."""
-        unchecked = 0
-        for path in paths:
-            if (text := sources.cached(path)) is not None:
+        self, sources: Sources, corpus: Corpus, paths: Sequence[str]
+    ) -> Iterator[tuple[str, Iterable[Piece] | None]]:
+        """Drops cached files that hold no match, but lets one by now and then to check the time.
+
+        A file that comes without pieces has yet to be fetched, or looked at.
+        """
+        unchecked, may_match = 0, self._may_match
+        for start in range(0, len(paths), BATCH_FILES):
+            batch = paths[start : start + BATCH_FILES]
+            for path, text in zip(batch, sources.cached(batch), strict=True):
+                if not isinstance(text, str):
+                    yield path, None
+                    continue
                 corpus.effort += len(text) + FILE_EFFORT
                 unchecked += len(text)
-                if unchecked < STRIDE_LENGTH and not self._may_match(text):
-                    continue
-            unchecked = 0
-            yield path
+                if unchecked >= STRIDE_LENGTH:
+                    unchecked = 0
+                    yield path, None
+                elif may_match(text):
+                    yield path, cut_where_needed(text, self._matcher)
 
     def _pieces(self, text: Loaded | None) -> Iterator[Piece]:
         if isinstance(text, str):

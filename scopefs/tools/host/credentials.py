@@ -18,10 +18,10 @@ from typing import Any, Literal, Self
 
 from scopefs.tools.arguments import Arguments, shorten
 from scopefs.tools.context import ToolContext
+from scopefs.tools.host.hosts import hosts_of, is_among
 from scopefs.tools.host.masking import Mask
 from scopefs.tools.tool import Tool
 from scopefs.vfs.errors import Denied, Error, InvalidArguments, NotFound, ToolCrashed, ToolFailed
-from scopefs.vfs.policy import texts_of
 from scopefs.vfs.scope import Scope
 
 LIST_SECONDS = 15.0
@@ -44,21 +44,10 @@ class Secret:
     def __post_init__(self) -> None:
         if not isinstance(self.value, str) or not self.value.strip() or "\0" in self.value:
             raise ValueError("A secret is text that is not blank and has no NUL.")
-        hosts = tuple(map(_plain_host, texts_of("hosts", self.hosts)))
+        hosts = hosts_of("hosts", self.hosts)
         object.__setattr__(self, "hosts", hosts)
         if self.in_variables is None:
             object.__setattr__(self, "in_variables", not hosts)
-
-    def is_meant_for(self, host: str) -> bool:
-        host = _plain_host(host)
-        return any(
-            host.endswith(meant[1:]) if meant.startswith("*.") else host == meant
-            for meant in self.hosts
-        )
-
-
-def _plain_host(host: str) -> str:
-    return host.lower().removesuffix(".")
 
 
 Lookup = Callable[[str, str], Secret | str | None]
@@ -129,7 +118,7 @@ class Loan:
     def for_host(self, name: str, host: str) -> str:
         """The value to send to `host` in a header."""
         secret = self._borrow(name)
-        if not secret.is_meant_for(host):
+        if not is_among(host, secret.hosts):
             meant = ", ".join(secret.hosts) or "no host"
             raise Denied(f"The credential `{name}` is meant for {meant}, so nothing was sent.")
         return secret.value

@@ -6,6 +6,7 @@ import subprocess
 import threading
 import time
 import tracemalloc
+import zlib
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -33,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
             for piece in pieces:
                 self.wfile.write(piece)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_GET
 
     def log_message(self, *arguments):
         pass
@@ -86,6 +87,33 @@ def test_html_comes_as_markdown_with_whole_links(fetch, server):
     assert result.text.startswith("Status 200")
 
 
+def test_links_start_from_the_pages_base_and_lists_keep_their_numbers(fetch):
+    page = b'<base href="/v2/"><ol start=9><li><a href=" x">a</a><li>b<ul><li>c<li>d</ul></ol>'
+    result = fetch(page, HTML).content
+    assert result["body"] == f"9. [a]({result['url']}v2/x)\n10. b\n    * c\n    * d"
+
+
+@pytest.mark.parametrize(
+    "start", [f"<base href='/{'x' * 100_000}/'>", "<table><tr><td colspan='²'>"], ids=len
+)
+def test_a_page_that_cannot_become_markdown_comes_as_plain_text(fetch, start):
+    page = f"<script>x()</script>{start}" + "<a href=a>link</a>" * 500
+    assert fetch(page.encode(), HTML).content["body"].split() == ["link"] * 500
+
+
+@pytest.mark.parametrize("kind", ["text/html", "text/plain"])
+@pytest.mark.parametrize("label", ["", "; charset=ISO-8859-1", "; charset=unicode_escape"])
+def test_text_is_decoded_as_a_browser_would(fetch, kind, label):
+    text = "The “naïve” café asks £5"
+    assert fetch(text.encode("cp1252"), {"Content-Type": kind + label}).content["body"] == text
+
+
+@pytest.mark.parametrize("bits", [15, -15])
+def test_deflate_is_read_with_or_without_its_header(fetch, bits):
+    packed = zlib.compress(b"hello", wbits=bits)
+    assert fetch(packed, {"Content-Encoding": "deflate"}).content["body"] == "hello"
+
+
 @pytest.mark.parametrize("page", ["<li>item" * 3000 + "end", "<div>" * 3000 + "end"])
 def test_unclosed_tags_lose_no_text(fetch, page):
     assert fetch(page.encode(), HTML).content["body"].endswith("end")
@@ -109,6 +137,20 @@ def test_the_method_body_and_headers_are_sent(server):
         assert tools.dispatch("web_fetch", arguments | {"headers": bad}).is_error
     assert tools.dispatch("web_fetch", arguments | {"body": "é" * MIB}).error.code == "too_large"
     assert len(server.seen) == 3
+
+
+@pytest.mark.parametrize("method", [5, ["GET"], "TRACE"])
+def test_an_unknown_method_is_refused(fetch, method):
+    assert fetch(method=method).error.code == "invalid_arguments"
+
+
+def test_a_put_to_a_moved_page_stays_a_put_and_loses_the_redirects_user_name(fetch, server):
+    moved = f"127.0.0.1:{server.server_port}/2"
+    server.pages["/2"] = 200, {}, []
+    result = fetch(b"", {"Location": f"http://me:word@{moved}"}, 301, method="PUT", body="a")
+    assert result.content["url"] == f"http://{moved}"
+    method, _, headers, body = server.seen[-1]
+    assert (method, headers["Authorization"], body) == ("PUT", None, b"a")
 
 
 def test_ten_redirects_are_followed_and_no_more(fetch, server):
@@ -137,6 +179,8 @@ def test_the_body_is_cut_after_decompression_in_bounded_memory(fetch):
     ("data", "headers"),
     [
         (gzip.compress(b"a" * 9000)[:-9], {"Content-Encoding": "gzip"}),
+        (gzip.compress(b"a")[:10], {"Content-Encoding": "gzip"}),
+        (b"not packed", {"Content-Encoding": "gzip"}),
         (b"short", {"Content-Length": "9"}),
     ],
 )

@@ -100,13 +100,24 @@ def test_allowing_a_host_does_not_allow_a_private_address_unless_asked():
 
 
 def test_a_denied_address_is_denied_under_any_name():
-    assert Network(deny_hosts=[PUBLIC]).fetch("http://a.test/").error.code == "denied"
+    for host in ("a.test", f"[::ffff:{PUBLIC}]"):
+        assert Network(deny_hosts=[PUBLIC]).fetch(f"http://{host}/").error.code == "denied"
+
+
+def test_a_refused_redirect_does_not_hide_that_a_post_was_sent():
+    network = Network(deny_hosts=["b.test"])
+    for method in ("GET", "POST"):
+        result = network.fetch("http://a.test/to?http://b.test/", method=method)
+        assert result.error.code == "denied"
+        assert ("may have been carried out" in result.text) == (method == "POST")
 
 
 @pytest.mark.parametrize("entry", ["https://a.test", "a.test:80", "10.0.0.0/8", ""])
 def test_a_list_entry_that_could_match_nothing_raises(entry):
     with pytest.raises(ValueError, match="deny_hosts"):
         web_fetch_tool(deny_hosts=[entry])
+    with pytest.raises(ValueError, match="host names"):
+        Secret("value", hosts=[entry])
 
 
 class TestCredentials:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from scopefs.tools.host.credentials import Credentials
+from scopefs.tools.host.hosts import hosts_of
 from scopefs.tools.host.web.guard import Guard, Resolver, resolve
 from scopefs.tools.tool import Tool
 from scopefs.vfs.extras import needs_extra
@@ -32,5 +33,10 @@ def web_fetch_tool(
         from scopefs.tools.host.web.fetch import WebFetch
         from scopefs.tools.host.web.requests import Sender
 
-    guard = Guard.of(allow_hosts, deny_hosts, allow_private_hosts, resolver)
+    guard = Guard(
+        allowed=None if allow_hosts is None else hosts_of("allow_hosts", allow_hosts),
+        denied=hosts_of("deny_hosts", deny_hosts),
+        private=hosts_of("allow_private_hosts", allow_private_hosts),
+        resolver=resolver,
+    )
     return WebFetch(Sender(guard, transport), scope, credentials).tool()

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import httpx
+import webencodings
+from bs4.dammit import EncodingDetector
 from pydantic import BeforeValidator, Field
 
 from scopefs.tools.arguments import Arguments, shorten
@@ -35,13 +37,15 @@ Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 class Fetch(Arguments):
     url: str
-    method: Annotated[Method, BeforeValidator(str.upper)] = "GET"
+    method: Annotated[Method, BeforeValidator(lambda given: str(given).upper())] = "GET"
     body: str | None = None
     headers: dict[str, str] | None = None
 
 
 class FetchOrSave(Fetch):
-    save_as: str | None = Field(None, description="Store the body as this new file instead.")
+    save_as: str | None = Field(
+        None, description="Store the body as this new file instead, such as one too long to show."
+    )
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,9 @@ class WebFetch:
         heading = f"Status {reply.status} from {reply.url}"
         if path and self.scope and httpx.codes.is_success(reply.status):
             saved = _save(self.scope, path, reply, body)
-            return ToolResult(content | saved, f"{heading}\nSaved {len(body):,} bytes as {path}.")
+            return ToolResult(
+                content | saved, f"{heading}\nSaved {len(body):,} bytes as {saved['path']}."
+            )
         text = _text_of(reply, body)
         heading += ". Nothing was saved." * bool(path)
         heading += f"\n[The body is cut after {MAX_BODY_BYTES:,} bytes.]" * reply.truncated
@@ -137,11 +143,14 @@ def _save(scope: Scope, path: str, reply: Reply, body: bytes) -> dict[str, Any]:
 
 
 def _text_of(reply: Reply, body: bytes) -> str:
-    if reply.media_type in _HTML:
-        return to_markdown(body, reply.charset, str(reply.url))
+    is_html = reply.media_type in _HTML
+    label = reply.charset or (is_html and EncodingDetector.find_declared_encoding(body, is_html))
     try:
-        if reply.charset:
-            return body.decode(reply.charset, "replace").removeprefix("\ufeff")
-        return decode(body, final=not reply.truncated).shown()
-    except (NotText, LookupError, ValueError):
+        # The web's names are not Python's: its ISO-8859-1 has a euro sign and curly quotes.
+        if encoding := webencodings.lookup(label or ""):
+            text: str = webencodings.decode(body, encoding)[0]
+        else:
+            text = decode(body, final=not reply.truncated).shown()
+    except NotText:
         return f"[{len(body):,} bytes of {reply.media_type or 'data'} that cannot be shown as text]"
+    return to_markdown(text, str(reply.url)) if is_html else text

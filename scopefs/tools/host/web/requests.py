@@ -15,7 +15,7 @@ import httpx
 
 from scopefs.tools.arguments import shorten
 from scopefs.tools.host.web.guard import Guard
-from scopefs.vfs.errors import InvalidArguments, ToolFailed
+from scopefs.vfs.errors import Error, InvalidArguments, ToolFailed
 from scopefs.vfs.policy import MIB
 
 MAX_BODY_BYTES = MIB
@@ -24,6 +24,9 @@ CONNECT_SECONDS = 8.0
 OWN_HEADERS = {"accept-encoding": "gzip", "user-agent": "scopefs", "accept": "*/*"}
 
 _BODY_HEADERS = ("content-type", "content-length")
+_PLAIN = ("", "identity")
+_GZIP_HEADER = 16
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _ssl_context = cache(httpx.create_ssl_context)
 
 
@@ -55,15 +58,21 @@ class Sender:
     transport: httpx.AsyncBaseTransport | None
 
     async def fetch(self, request: httpx.Request) -> Reply:
-        for _ in range(MAX_REDIRECTS + 1):
-            try:
+        redirected: list[httpx.Request] = []
+        try:
+            while len(redirected) <= MAX_REDIRECTS:
                 async with self._exchange(request) as response:
                     if not response.has_redirect_location:
                         return await _reply(request.url, response)
-            except (httpx.TransportError, zlib.error) as error:
-                raise _failure(request, error) from None
-            request = _redirected(request, response)
-        raise ToolFailed(f"The URL redirects over {MAX_REDIRECTS} times. Use another.")
+                redirected.append(request)
+                request = _redirected(request, response)
+            raise ToolFailed(f"The URL redirects over {MAX_REDIRECTS} times. Use another.")
+        except (Error, httpx.TransportError, zlib.error) as cause:
+            error = cause if isinstance(cause, Error) else _failure(request, cause)
+        if redirected and (method := redirected[0].method) not in _SAFE_METHODS:
+            sent = f"The {method} was answered with a redirect, and may have been carried out."
+            raise type(error)(f"{sent} {error.message}", detail=error.detail)
+        raise error
 
     @asynccontextmanager
     async def _exchange(self, request: httpx.Request) -> AsyncIterator[httpx.Response]:
@@ -102,8 +111,9 @@ async def _send(
 
 def _redirected(request: httpx.Request, response: httpx.Response) -> httpx.Request:
     """Any header may hold a credential, so none of the caller's goes to another origin."""
-    url = parse_url(response.headers["location"], request.url)
-    keeps_body = response.status_code in (307, 308) or request.method in ("GET", "HEAD")
+    url = parse_url(response.headers["location"], request.url).copy_with(userinfo=b"")
+    repeating = (307, 308) if request.method == "POST" else (301, 307, 308)
+    keeps_body = response.status_code in repeating or request.method in ("GET", "HEAD")
     headers = dict(request.headers)
     if (url.scheme, url.netloc) != (request.url.scheme, request.url.netloc):
         headers = OWN_HEADERS | {name: headers[name] for name in _BODY_HEADERS if name in headers}
@@ -127,27 +137,32 @@ async def _reply(url: httpx.URL, response: httpx.Response) -> Reply:
 
 async def _body(response: httpx.Response) -> bytes:
     """It stops once it is past the limit."""
-    coding = response.headers.get("content-encoding", "").lower()
-    if coding not in ("", "identity", "gzip", "x-gzip", "deflate"):
-        raise ToolFailed(f"The server compressed its reply as {shorten(coding)}, unasked.")
-    body, packed = bytearray(), b""
-    inflater = None if coding in ("", "identity") else _new_inflater()
     assert isinstance(response.stream, httpx.AsyncByteStream)
-    async for packed in response.stream:
-        while inflater and packed and len(body) <= MAX_BODY_BYTES:
-            inflater = _new_inflater() if inflater.eof else inflater
-            body += inflater.decompress(packed, MAX_BODY_BYTES + 1 - len(body))
-            packed = inflater.unused_data
-        body += b"" if inflater else packed
+    coding = response.headers.get("content-encoding", "").lower()
+    if coding not in (*_PLAIN, "gzip", "x-gzip", "deflate"):
+        raise ToolFailed(f"The server compressed its reply as {shorten(coding)}, unasked.")
+    body, inflater = bytearray(), None
+    async for piece in response.stream:
+        if coding in _PLAIN:
+            body += piece
+        while coding not in _PLAIN and piece and len(body) <= MAX_BODY_BYTES:
+            if inflater is None or inflater.eof:
+                inflater = _inflater_for(coding, piece)
+            body += inflater.decompress(piece, MAX_BODY_BYTES + 1 - len(body))
+            piece = inflater.unused_data
         if len(body) > MAX_BODY_BYTES:
             return bytes(body)
-    if inflater and body and not inflater.eof:
+    if inflater and not inflater.eof:
         raise zlib.error("The compressed body breaks off")
     return bytes(body)
 
 
-def _new_inflater() -> "zlib._Decompress":
-    return zlib.decompressobj(zlib.MAX_WBITS | 32)  # With a gzip or a zlib header.
+def _inflater_for(coding: str, start: bytes) -> "zlib._Decompress":
+    """Servers send `deflate` both with and without its header, whose first byte says so."""
+    if coding != "deflate":
+        return zlib.decompressobj(zlib.MAX_WBITS | _GZIP_HEADER)
+    has_header = start[0] & 0x0F == zlib.DEFLATED
+    return zlib.decompressobj(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
 
 
 def _failure(request: httpx.Request, error: Exception) -> ToolFailed:

@@ -10,8 +10,11 @@ from pydantic import Field, StringConstraints
 
 from scopefs.tools.arguments import Arguments
 from scopefs.tools.context import ToolContext
+from scopefs.tools.limits import MAX_RESULT_BYTES
+from scopefs.tools.result import ToolResult, to_json_text
 from scopefs.tools.tool import Tool
 from scopefs.vfs.errors import InvalidArguments, NotFound
+from scopefs.vfs.pages import PAGE_BYTES
 from scopefs.vfs.scope import Scope
 from scopefs.vfs.text import decode
 
@@ -59,7 +62,7 @@ class _Memories:
         self._folder.write(memory_id + self._extension, text)
         return {"id": memory_id}
 
-    def search(self, arguments: Search, context: ToolContext) -> dict[str, Any]:
+    def search(self, arguments: Search, context: ToolContext) -> ToolResult:
         memories = []
         hits = self._folder.search(arguments.query, f"*{self._extension}", arguments.top_k)
         for hit in hits:
@@ -69,7 +72,11 @@ class _Memories:
                 memories.append(
                     {"id": memory_id, "content": content, "tags": tags, "score": hit.score}
                 )
-        return {"memories": memories}
+        found: dict[str, Any] = {"memories": memories, "truncated": hits.truncated}
+        if hits.truncated:
+            unread = ["Some memories were too large or could not be read."] * bool(hits.skipped)
+            found["notice"] = " ".join([*hits.gaps, *unread])
+        return ToolResult(found, _shown(found))
 
     def forget(self, arguments: Forget, context: ToolContext) -> dict[str, str]:
         try:
@@ -77,6 +84,25 @@ class _Memories:
         except NotFound:
             raise NotFound("No memory has that id. Search for it to get its id.") from None
         return {"id": arguments.id}
+
+
+def _shown(found: dict[str, Any]) -> str:
+    """Long memories share the room, so that one of them cannot push out the others."""
+    text = to_json_text(found)
+    if len(text.encode()) <= MAX_RESULT_BYTES:
+        return text
+    share = PAGE_BYTES // len(found["memories"])
+    memories = [
+        memory | {"content": _cut(memory["content"], share)} for memory in found["memories"]
+    ]
+    return to_json_text(found | {"memories": memories, "truncated": True})
+
+
+def _cut(content: str, size: int) -> str:
+    kept = content
+    while (taken := len(to_json_text(kept).encode())) > size:
+        kept = kept[: len(kept) * size // taken]
+    return kept + " [It is cut here. Lower top_k to see more.]" * (kept != content)
 
 
 def _parsed(text: str) -> tuple[str, list[str]]:
@@ -102,6 +128,7 @@ def memory_tools(scope: Scope, folder: str = "memories", extension: str = ".md")
         parameters=Search,
         safety="read_only",
         timeout=MEMORY_SECONDS,
+        only_uses_scope=True,
         label="Recall",
     )
     if files.read_only:
@@ -112,6 +139,7 @@ def memory_tools(scope: Scope, folder: str = "memories", extension: str = ".md")
         memories.save,
         parameters=Save,
         timeout=MEMORY_SECONDS,
+        only_uses_scope=True,
         label="Remember",
     )
     forget = Tool(
@@ -120,6 +148,7 @@ def memory_tools(scope: Scope, folder: str = "memories", extension: str = ".md")
         memories.forget,
         parameters=Forget,
         timeout=MEMORY_SECONDS,
+        only_uses_scope=True,
         label="Forget",
     )
     return [save, search, forget]

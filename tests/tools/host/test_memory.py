@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import scopefs
@@ -66,6 +68,27 @@ def test_memories_obey_the_scopes_policy_and_quota():
     assert tools.dispatch("memory_save", {"content": "two"}).error.code == "quota_exceeded"
     readers = memory_tools(scope.restrict(read_only=True), extension=".txt")
     assert [(tool.name, tool.timeout) for tool in readers] == [("memory_search", 15)]
+
+
+def test_long_memories_share_the_text_and_stay_whole_in_the_content(scope):
+    tools = tools_of(scope)
+    contents = ["walrus", *(f"walrus {n} " + 'é"\n' * 30_000 + "end" for n in range(3))]
+    ids = {save(tools, content) for content in contents}
+    result = tools.dispatch("memory_search", {"query": "walrus"})
+    assert {found["content"] for found in result.content["memories"]} == set(contents)
+    shown = json.loads(result.text)
+    assert {found["id"] for found in shown["memories"]} == ids
+    assert sum("is cut here" in found["content"] for found in shown["memories"]) == 3
+    assert shown["truncated"]
+
+
+def test_a_search_that_covered_only_part_says_so(scope):
+    save(tools_of(scope), "walrus " * 100)
+    assert not tools_of(scope).dispatch("memory_search", {"query": "walrus"}).content["truncated"]
+    narrow = tools_of(scope.restrict(max_file_bytes=50))
+    found = narrow.dispatch("memory_search", {"query": "walrus"}).content
+    assert (found["memories"], found["truncated"]) == ([], True)
+    assert "too large" in found["notice"]
 
 
 def test_an_embedder_finds_a_memory_by_its_meaning():

@@ -11,32 +11,41 @@ from scopefs.vfs.errors import Denied
 _BUILT_IN = """
     . : [[] alias break builtin cd command continue declare echo eval exec exit export false getopts
     hash kill let local mapfile popd printf pushd pwd read readarray readonly return set shift shopt
-    source test trap true type typeset ulimit umask unset wait jobs
+    compgen dirs disown help jobs source test times trap true type typeset ulimit umask unalias
+    unset wait
 """
 _FILES = """
     basename chmod cp dd df dirname du file find install link ln ls mkdir mkfifo mktemp mv readlink
-    realpath rename rm rmdir rsync stat sync touch tree truncate unlink
+    chgrp chown pathchk realpath rename rm rmdir rsync shred stat sync touch tree truncate unlink
 """
 _TEXT = """
     ag awk base32 base64 bc cat cksum cmp column comm csplit csv* cut dc diff diff3 dos2unix egrep
     envsubst expand expr factor fd fgrep fmt fold gawk grep head hexdump iconv join jq less look
     mawk md5sum mlr more nl numfmt od paste patch pr rev rg sdiff sed seq sha*sum shuf sort split
     strings tac tail tee tr tsort unexpand uniq unix2dos wc xmllint xsltproc xxd yes yq
+    b2sum basenc col datamash gpg hd in2csv openssl sponge sum uuidgen xmlstarlet
 """
 _ARCHIVES = """
     7z 7za bunzip2 bzcat bzip2 cpio gunzip gzip tar unxz unzip unzstd xz* zcat zgrep zip* zstd*
+    brotli bsdtar bzgrep jar lz4 lzma pigz unlzma unrar zcmp zdiff
 """
-_DOCUMENTS = "convert dot ffmpeg ffprobe gnuplot identify magick pandoc pdf* qpdf soffice"
+_DOCUMENTS = """
+    convert dot exiftool ffmpeg ffprobe gnuplot gs identify latexmk libreoffice magick mogrify
+    pandoc pdf* qpdf soffice tesseract xelatex
+"""
 _BUILDING = """
     ar as c++ cargo cc clang* cmake g++ gcc git go gofmt javac ld make mypy ninja nm npm npx objdump
-    pip pip3 pytest ruff rustc tsc uv
+    pip pip3* pytest ruff rustc tsc uv autoconf automake bison black eslint flake8 flex gradle isort
+    ldd meson mvn pkg-config pnpm prettier pylint ranlib readelf shellcheck strip yarn
 """
 _INTERPRETERS = """
-    bash dash deno duckdb java lua* node perl php pwsh python* r rscript ruby sh sqlite3
+    bash bun dash deno dotnet duckdb ipython* java julia jupyter* lua* node nodejs perl php pwsh
+    python* r rscript ruby sh sqlite3 tclsh zsh
 """
 _SYSTEM = """
     cal date env free getconf hostname id locale nice nohup nproc printenv ps setsid sleep stdbuf
-    getent groups time timeout tput tty uname uptime whereis which whoami xargs
+    arch clear flock getent groups lscpu pgrep time timeout tput tty uname uptime whereis which
+    whoami xargs
 """
 _POWERSHELL = """
     add-* clear-* compare-* compress-* convert*-* copy-* expand-* export-* foreach-* format-* get-*

@@ -11,6 +11,7 @@ from scopefs.tools.host.shell.limits import ShellLimits
 from scopefs.vfs.batches import batches
 from scopefs.vfs.call import check_call
 from scopefs.vfs.errors import Error, NotFound, TooLarge
+from scopefs.vfs.formats.documents import is_document, kind_named
 from scopefs.vfs.paths import ancestors
 from scopefs.vfs.texts import BATCH_BYTES, BATCH_FILES
 from scopefs.vfs.tree import Tree
@@ -25,6 +26,12 @@ class Original(NamedTuple):
     inode: int
     is_link: bool
     """In the scope. Its copy is a plain file."""
+    is_document: bool
+
+
+def holds_document(path: str, data: bytes) -> bool:
+    kind = kind_named(path)
+    return kind is not None and is_document(kind, data)
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,8 @@ class Inputs:
             except FileExistsError:
                 continue  # A bucket can hold both `a` and `a/b`, which no disk can.
             digest = hashlib.new(DIGEST, blob.data).digest()
-            originals[path] = Original(blob.info, digest, inode, listed.link is not None)
+            kinds = listed.link is not None, holds_document(path, blob.data)
+            originals[path] = Original(blob.info, digest, inode, *kinds)
         return originals
 
     def _fetch(self) -> Iterator[tuple[str, FileInfo, Blob]]:

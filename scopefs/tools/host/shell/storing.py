@@ -2,7 +2,7 @@
 
 The command was told that its writes worked, and may have removed or replaced a file on the strength
 of that (`mv`, `gzip`, `sed -i.bak`). So new bytes go first. A file is replaced only once its old
-bytes have landed wherever they were moved, and none is deleted if any bytes were refused.
+bytes have landed wherever they were moved, and none is deleted or emptied once any were refused.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from scopefs.tools.host.masking import Mask
 from scopefs.tools.host.shell.differences import Differences
-from scopefs.tools.host.shell.originals import Original
+from scopefs.tools.host.shell.originals import Original, holds_document
 from scopefs.vfs.call import check_call, time_left
 from scopefs.vfs.changes import changed_nothing
 from scopefs.vfs.errors import (
@@ -22,16 +22,22 @@ from scopefs.vfs.errors import (
     Conflict,
     Denied,
     Error,
+    InvalidArguments,
     NotAllowed,
     NotFound,
+    NotText,
     PathConflict,
     Timeout,
 )
+from scopefs.vfs.formats.notebooks import is_notebook
+from scopefs.vfs.formats.notebooks.validity import fault_in
 from scopefs.vfs.paths import ancestors, as_prefix, name_of, parent_of
 from scopefs.vfs.scope import Scope
 
 REPORT_SECONDS = 0.1
 """Storing stops this long before the deadline, so that the model is told how far it got."""
+EMPTIED_SHARE = 0.1
+"""A file that keeps less of its size than this counts as emptied, though a heading may be left."""
 
 _RACED = "Someone else changed it while the command ran, and theirs was kept. Run it again."
 
@@ -57,7 +63,7 @@ class Storing:
         self._found = found
         self._mask = mask
         self._to_delete = set(found.deleted)
-        self._emptied = {folder for path in found.deleted for folder in ancestors(path)}
+        self._vacated = {folder for path in found.deleted for folder in ancestors(path)}
         self._heirs: dict[str, list[str]] = {}
         for path, file in found.written.items():
             if file.origin:
@@ -106,11 +112,21 @@ class Storing:
         mount.require_size(path, file.size)
         if self._mask and (self._mask.finds(path) or self._mask.finds(self._read(path))):
             raise Denied("It holds a credential's value, which is never stored.")
+        self._require_sound(path)
         if file.origin and path in self._originals:
             self._require_unchanged(path)
 
+    def _require_sound(self, path: str) -> None:
+        """A program can make a document or a notebook, but a stray redirection only ruins one."""
+        old, file = self._originals.get(path), self._found.written[path]
+        if old and old.is_document and not holds_document(path, self._read(path)):
+            raise NotText("A document can be replaced only by a document. Use another path.")
+        was_notebook = file.is_intact and is_notebook(file.origin or "")
+        if is_notebook(path) and not was_notebook and (fault := fault_in(self._read(path))):
+            raise InvalidArguments(f"It is not a valid notebook ({fault}). Use nbformat 4.")
+
     def _heirs_first(self) -> list[str]:
-        """Each file before the one whose old bytes it has."""
+        """Each file before the one whose old bytes it has, and emptied files last."""
         written = self._found.written
         chains = []
         placed: set[str] = set()
@@ -121,13 +137,20 @@ class Storing:
                 chain.append(path)
                 path = written[path].origin or ""
             chains.append(chain)
-        return [path for chain in reversed(chains) for path in chain]
+        ordered = [path for chain in reversed(chains) for path in chain]
+        return sorted(ordered, key=lambda path: self._is_emptied(path) and not written[path].origin)
+
+    def _is_emptied(self, path: str) -> bool:
+        old = self._originals.get(path)
+        return old is not None and self._found.written[path].size < old.info.size * EMPTIED_SHARE
 
     def _write(self, path: str) -> None:
         _require_time()
         for heir in self._heirs.get(path, ()):
             if heir in self.refused:
                 raise Denied(f"It was kept as it was, because {heir} could not take its bytes.")
+        if self._is_emptied(path):
+            _require_nothing_lost(self._first_lost(), "emptied")
         if old := self._originals.get(path):
             kind, version = old.info.content_type, old.info.version
             self._scope.write(path, self._read(path), content_type=kind, if_version=version)
@@ -148,7 +171,7 @@ class Storing:
     def _free_place(self, path: str) -> str:
         """Where a file turns into a folder, or the reverse, new bytes wait beside the old."""
         in_the_way = [folder for folder in ancestors(path) if folder in self._to_delete]
-        if not in_the_way and path not in self._emptied:
+        if not in_the_way and path not in self._vacated:
             return path
         beside = parent_of(in_the_way[0] if in_the_way else path)
         return f"{as_prefix(beside)}{token_hex(4)}-{name_of(path)}"
@@ -167,20 +190,20 @@ class Storing:
         self._to_delete.remove(source)
         self.stored.append(Stored(path, "moved", source))
 
-    def _delete_all(self) -> None:
+    def _first_lost(self) -> str | None:
+        """A refused file, which may have been made from any other."""
         written = self._found.written
-        lost = [p for p in self.refused if p in written and (written[p].size or written[p].origin)]
-        lost += self._found.unnamable
+        lost = (p for p in self.refused if p in written and (written[p].size or written[p].origin))
+        return next(lost, None) or next(iter(self._found.unnamable), None)
+
+    def _delete_all(self) -> None:
+        lost = self._first_lost()
         # A link cannot be found once its target has gone.
         for path in sorted(self._to_delete, key=lambda p: (not self._originals[p].is_link, p)):
             with self._step(path):
                 _require_time()
                 self._scope.tree.writable_mount_of(path)
-                if lost:
-                    raise Denied(
-                        f"It was not deleted, because {lost[0]} was refused and may have been "
-                        "meant to replace it. To delete it anyway, do that by itself."
-                    )
+                _require_nothing_lost(lost, "deleted")
                 with suppress(NotFound):
                     self._scope.delete(path, if_version=self._originals[path].info.version)
                 self.stored.append(Stored(path, "deleted"))
@@ -193,6 +216,14 @@ class Storing:
 
     def _read(self, path: str) -> bytes:
         return (self._folder / path).read_bytes()
+
+
+def _require_nothing_lost(lost: str | None, done: str) -> None:
+    if lost:
+        raise Denied(
+            f"It was not {done}, because {lost} was refused and may have been meant to replace "
+            "it. To go ahead anyway, do that in a call of its own."
+        )
 
 
 def _require_time() -> None:

@@ -149,6 +149,7 @@ def test_someone_elses_change_meanwhile_is_kept(run, store, files, command, path
     [
         "mv a.txt a.exe",
         "gzip a.txt",
+        "gzip -c a.txt > z.gz; : > a.txt",
         "tar cf all.tar *.txt && rm *.txt",
         "mv a.txt a.exe; echo new > a.txt",
         "sed -i.bak s/a/z/ a.txt",
@@ -162,6 +163,30 @@ def test_a_file_is_not_lost_when_its_new_home_is_refused(run, scope, files, comm
     result = run(scope.restrict(allowed_extensions=[".txt"]), command)
     assert refusals(result)["a.txt"] == "denied"
     assert files(scope) == {"a.txt": "a", "b.txt": "b"}
+
+
+def test_a_file_is_not_cut_down_when_its_archive_is_over_the_quota(run, files):
+    log = "heading\n" + "entry\n" * 50
+    scope = scopefs.open_store(quota_files=2).scope("acme")
+    scope.write_many({"a.log": log, "b.txt": "old"})
+    result = run(scope, "gzip -k a.log; sed -i 1q a.log; printf n > b.txt")
+    assert refusals(result) == {"a.log.gz": "quota_exceeded", "a.log": "denied"}
+    assert files(scope) == {"a.log": log, "b.txt": "n"}
+
+
+def test_only_a_document_replaces_a_document(run, scope, files):
+    scope.write_many(dict.fromkeys(["a.pdf", "b.pdf", "c.pdf"], "%PDF-1.4\nold"))
+    result = run(scope, "echo text > a.pdf; : > b.pdf; sed -i s/old/new/ c.pdf")
+    assert refusals(result) == dict.fromkeys(["a.pdf", "b.pdf"], "not_text")
+    assert [text[-3:] for text in files(scope).values()] == ["old", "old", "new"]
+
+
+def test_a_notebook_is_not_left_invalid_but_a_broken_one_can_be_renamed(run, scope, files):
+    notebook = '{"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": []}'
+    scope.write_many({"a.ipynb": notebook, "broken.ipynb": "{"})
+    result = run(scope, "cp a.ipynb b.ipynb; echo x | tee -a a.ipynb c.ipynb; mv br* d.ipynb")
+    assert refusals(result) == dict.fromkeys(["a.ipynb", "c.ipynb"], "invalid_arguments")
+    assert files(scope) == {"a.ipynb": notebook, "b.ipynb": notebook, "d.ipynb": "{"}
 
 
 def test_a_full_quota_refuses_a_new_file_but_not_a_rename(run, files):

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from pydantic_core import to_json
+
 from scopefs.vfs.errors import InvalidArguments
 from scopefs.vfs.sightings import Position
 
@@ -23,18 +25,32 @@ class Lines:
 
 
 def json_size(text: str) -> int:
-    return len(json.dumps(text))
+    # pydantic is three times as quick, and escapes the same characters of ASCII, except DEL.
+    return len(to_json(text) if text.isascii() and "\x7f" not in text else json.dumps(text))
 
 
 def fitting(entries: Sequence[str], budget: int = PAGE_BYTES) -> int:
     """How many of the entries, from the first, fit in `budget` as a list in JSON."""
-    if len(json.dumps(entries)) <= budget:
+    if json_size("".join(entries)) + len('"", ') * len(entries) - 2 <= budget:
         return len(entries)
     return bisect_right(list(accumulate(json_size(entry) + 2 for entry in entries)), budget)
 
 
-def numbered(lines: Sequence[str], first: int) -> list[str]:
-    return [f"{number}\t{line}" for number, line in enumerate(lines, first)]
+def numbered(lines: Sequence[str], first: int) -> str:
+    """Each line as its number, a tab and its text."""
+    end = first + len(lines)
+    parts = [""] * (2 * len(lines))
+    parts[::2] = _LABELS[first:end] if end <= len(_LABELS) else _labels(first, end)
+    parts[1::2] = lines
+    return "".join(parts)[1:]
+
+
+def _labels(first: int, end: int) -> list[str]:
+    return [f"\n{number}\t" for number in range(first, end)]
+
+
+_LABELS = _labels(0, PAGE_LINES + 1)
+"""Spelling out the numbers would be the slowest step of most reads."""
 
 
 def cut_page(chunks: Iterator[tuple[Position, str]], start: Position, limit: int) -> Lines:
@@ -49,11 +65,11 @@ def cut_page(chunks: Iterator[tuple[Position, str]], start: Position, limit: int
     if rest and len(lines) < limit:
         lines.append(rest)
         rest = ""
-    rows = numbered(lines, line)
-    content = "\n".join(rows)
+    content = numbered(lines, line)
     if json_size(content) <= PAGE_BYTES:
         more = bool(rest) or len(text) > PAGE_BYTES
-        return Lines(content, (line + len(rows), 1) if more else None)
+        return Lines(content, (line + len(lines), 1) if more else None)
+    rows = content.split("\n")
     sizes = list(accumulate(json_size(row) for row in rows))  # Quotes count as the "\n" between.
     if count := bisect_right(sizes, PAGE_BYTES):
         return Lines("\n".join(rows[:count]), (line + count, 1))

@@ -53,7 +53,10 @@ class Tree:
             raise InvalidPath("The path is too long or too deep. Use a shorter one.")
 
     def mount_of(self, path: str) -> Mount:
-        return next(mount for mount in self.mounts if path.startswith(mount.window.at))
+        for mount in self.mounts:
+            if path.startswith(mount.window.at):
+                break
+        return mount
 
     def writable_mount_of(self, path: str) -> Mount:
         mount = self.mount_of(path)

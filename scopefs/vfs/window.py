@@ -39,8 +39,10 @@ class Window:
     def shows_file(self, key: str) -> bool:
         if not key.startswith(self.root) or f"{key}/".startswith(self.covered):
             return False
-        below = key[len(self.root) :]
-        return not any(rules.excludes_file(base + below) for base, rules in self.layers)
+        for base, rules in self.layers:
+            if rules.excludes_file(base + key[len(self.root) :]):
+                return False
+        return True
 
     def shows_folder(self, key: str) -> bool:
         prefix = as_prefix(key)

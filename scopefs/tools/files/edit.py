@@ -55,7 +55,7 @@ def _changed_lines(revision: Revision) -> list[str]:
         if len(hunk.new_text) > SHOWN_CHARACTERS:
             olds = chain(hunk.old_text.split("\n", len(lines)), repeat(""))
             lines = list(map(_around_change, lines, olds))
-        rows += ["..."] * bool(rows) + numbered(lines, hunk.new_line)
+        rows += ["..."] * bool(rows) + numbered(lines, hunk.new_line).split("\n")
     if not revision.new_text:
         return ["[The file is empty now.]"]
     shown = rows[: fitting(rows[:SHOWN_LINES], SHOWN_BYTES)]

@@ -69,7 +69,7 @@ class Awaiting:
         return task.result()
 
     async def _on_worker(self, work: Callable[[], Any], call: WatchedCall) -> Any:
-        job = Job(partial(call.perform, work), partial(self._soon, self._wake))
+        job = Job(partial(call.perform, work), partial(self._soon, self._wake), call.lane)
         POOL.submit(job)
         try:
             for seconds in call.pauses(lambda: job.done):

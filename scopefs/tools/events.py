@@ -4,6 +4,7 @@ import inspect
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -35,7 +36,11 @@ Observer = Callable[[Event], object]
 
 
 class Reporter:
-    """The events of one call."""
+    """The events of one call, in order.
+
+    No thread waits for another's observers, or one that is stuck in a progress event would hold up
+    the timeout. The event is left for the thread that is delivering already.
+    """
 
     def __init__(
         self, observers: Sequence[Observer], call: ToolCall, context: ToolContext, waiter: Waiter
@@ -46,7 +51,8 @@ class Reporter:
         self._waiter = waiter
         self._started_at: float | None = None
         self._ended = False
-        self._lock = threading.RLock()
+        self._undelivered: deque[Event] = deque()
+        self._lock = threading.Lock()
 
     def start(self, call: ToolCall, context: ToolContext) -> None:
         self._call, self._context = call, context
@@ -62,10 +68,24 @@ class Reporter:
     def _emit(self, kind: Literal["start", "progress", "update", "end"], **fields: Any) -> None:
         seconds = 0.0 if self._started_at is None else time.monotonic() - self._started_at
         event = Event(kind, self._call, self._context, seconds=seconds, **fields)
-        with self._lock, Call():  # An observer's own use of a scope is no part of the call.
+        with self._lock:
             if self._ended:  # A tool that was given up on may still be reporting.
                 return
             self._ended = kind == "end"
+            self._undelivered.append(event)
+            is_ours = len(self._undelivered) == 1
+        while is_ours:
+            try:
+                self._deliver(self._undelivered[0])
+            except BaseException:
+                self._undelivered.clear()  # Or the end would be left for a thread that has gone.
+                raise
+            with self._lock:
+                self._undelivered.popleft()
+                is_ours = bool(self._undelivered)
+
+    def _deliver(self, event: Event) -> None:
+        with Call():  # An observer's own use of a scope is no part of the call.
             for observer in self._observers:
                 try:
                     if inspect.isawaitable(outcome := observer(event)):

@@ -115,6 +115,7 @@ class _Dispatch:
         punctual = tool.keeps_deadline or tool.only_uses_scope
         call = WatchedCall(self.context, tool.deadline(self.context), punctual=punctual)
         call.max_result_bytes = self._cap(tool)
+        call.lane = tool.lane or (self.context.tenant, tool.name)
         if reason := call.interruption():
             raise reason
         context = self.context.replace(

@@ -2,20 +2,23 @@
 
 A thread cannot be killed, so a worker that is slow, or that waits for other jobs, gives up its
 place and another starts. `concurrent.futures` can do neither, and joins stuck threads at exit.
+
+Each job is in a lane, such as one tenant's. Lanes take turns, and none gets more threads than it
+leaves free, so one whose jobs are all stuck holds up no other.
 """
 
 import contextvars
 import threading
 import time
-from collections import deque
-from collections.abc import Callable
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from scopefs.vfs.forking import renew_after_fork
 
 MAX_ACTIVE_WORKERS = 64
-MAX_THREADS = 1024
+MAX_THREADS = 2048
 IDLE_SECONDS = 60.0
 SLOW_SECONDS = 0.25
 
@@ -23,7 +26,10 @@ SLOW_SECONDS = 0.25
 class Job:
     """Work that sees its maker's context variables. `on_done` is called on the worker."""
 
-    def __init__(self, work: Callable[[], Any], on_done: Callable[[], object]) -> None:
+    def __init__(
+        self, work: Callable[[], Any], on_done: Callable[[], object], lane: Hashable = None
+    ) -> None:
+        self.lane = lane
         self._work = work
         self._variables = contextvars.copy_context()
         self._value: Any = None
@@ -51,7 +57,8 @@ class Pool:
 
     def after_fork(self) -> None:
         self._lock = threading.Lock()
-        self._queued: deque[Job] = deque()
+        self._queued: OrderedDict[Hashable, dict[Job, None]] = OrderedDict()
+        self._running: Counter[Hashable] = Counter()
         self._active: dict[Job, float] = {}
         self._idle: list[SimpleQueue[Job]] = []
         self._threads = 0
@@ -62,11 +69,11 @@ class Pool:
             # A job that submits another waits for it, and must not hold the place that it needs.
             if waiting := getattr(self._here, "job", None):
                 self._active.pop(waiting, None)
-            self._queued.append(job)
+            self._queued.setdefault(job.lane, {})[job] = None
             try:
                 self._assign()
             except RuntimeError:
-                self._queued.remove(job)
+                self._dequeue(job)
                 raise
 
     def step_aside(self) -> None:
@@ -86,20 +93,33 @@ class Pool:
             if job in self._active:
                 del self._active[job]
                 self._assign()
-            elif job in self._queued:
-                self._queued.remove(job)
+            elif job in self._queued.get(job.lane, ()):
+                self._dequeue(job)
 
     def _assign(self) -> None:
-        while self._queued and len(self._active) < MAX_ACTIVE_WORKERS:
+        while len(self._active) < MAX_ACTIVE_WORKERS and (job := self._next()):
             if not self._idle and not self._start_worker():
                 return
-            job = self._queued.popleft()
+            self._queued.move_to_end(job.lane)
+            self._dequeue(job)
+            self._running[job.lane] += 1
             self._active[job] = time.monotonic()
             self._idle.pop().put(job)
 
+    def _next(self) -> Job | None:
+        free = MAX_THREADS - self._threads + len(self._idle)
+        for lane, jobs in self._queued.items():
+            if self._running[lane] < free:
+                return next(iter(jobs))
+        return None
+
+    def _dequeue(self, job: Job) -> None:
+        jobs = self._queued[job.lane]
+        del jobs[job]
+        if not jobs:
+            del self._queued[job.lane]
+
     def _start_worker(self) -> bool:
-        if self._threads >= MAX_THREADS:
-            return False
         inbox: SimpleQueue[Job] = SimpleQueue()
         try:
             threading.Thread(target=self._serve, args=[inbox], name="scopefs", daemon=True).start()
@@ -125,6 +145,9 @@ class Pool:
         self._here.job = None
         with self._lock:
             self._active.pop(job, None)
+            self._running[job.lane] -= 1
+            if not self._running[job.lane]:
+                del self._running[job.lane]
             self._idle.append(inbox)
             self._assign()
         job.on_done()

@@ -3,7 +3,7 @@
 import inspect
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypedDict, Unpack, get_args, overload
 
@@ -56,6 +56,8 @@ class Tool:
     """All that the function changes goes through a `Scope`, so a timeout leaves no doubt."""
     max_text_bytes: int = 0
     """The largest text that a call may need to carry, for transports that limit a request."""
+    lane: Hashable = None
+    """Tools that would hang together share one, and with it their share of the worker threads."""
     _prepared: tuple[Parameters, signatures.Function] | None = field(
         default=None, init=False, repr=False
     )

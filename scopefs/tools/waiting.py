@@ -7,13 +7,13 @@ suspends, so `finish` can run that coroutine with no event loop. The other is in
 import inspect
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from scopefs.tools.context import ToolContext
 from scopefs.tools.pool import POOL, SLOW_SECONDS, Job
-from scopefs.vfs.call import Call
+from scopefs.vfs.call import Call, current_call
 from scopefs.vfs.errors import Cancelled, Error
 
 GRACE_SECONDS = 0.15
@@ -35,6 +35,8 @@ class WatchedCall(Call):
 
     `punctual` work watches the deadline itself. It gets a moment more to say how it ended, since
     that tells more than a bare timeout. So does any work with a write under way.
+
+    A tool may dispatch other calls. Their writes count as its own too, and end when it is given up.
     """
 
     def __init__(
@@ -49,6 +51,25 @@ class WatchedCall(Call):
         )
         self._punctual = punctual
         self.endless = deadline is None and cancellation is None
+        self.lane: Hashable = context.tenant
+        self._outer: tuple[WatchedCall, ...] = ()
+        if isinstance(outer := current_call(), WatchedCall):
+            self._outer, self._lock = (outer, *outer._outer), outer._lock
+
+    def begin_write(self) -> None:
+        with self._lock:
+            for reason in (self.interruption(), *(outer._abandoned for outer in self._outer)):
+                if reason:
+                    raise reason
+            self._count_writes(1)
+
+    def retract_write(self) -> None:
+        with self._lock:
+            self._count_writes(-1)
+
+    def _count_writes(self, change: int) -> None:
+        for call in (self, *self._outer):
+            call._writes += change
 
     def pauses(self, done: Callable[[], bool]) -> Iterator[float]:
         """The longest time to wait before each look at the work. Raises `GaveUp` at the end."""
@@ -158,7 +179,7 @@ def patiently(hook: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
 def _on_worker(work: Callable[[], Any], call: WatchedCall) -> Any:
     done = threading.Lock()
     done.acquire()
-    job = Job(work, done.release)
+    job = Job(work, done.release, call.lane)
     POOL.submit(job)
     try:
         for seconds in call.pauses(lambda: job.done):

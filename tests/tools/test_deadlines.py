@@ -9,6 +9,7 @@ import pytest
 import scopefs
 from scopefs import Registry, Tool, ToolCall, ToolContext
 from scopefs.backends.memory import MemoryBackend
+from scopefs.tools import pool
 from scopefs.tools.pool import MAX_ACTIVE_WORKERS
 
 PATIENCE = 30
@@ -229,3 +230,74 @@ async def test_cancelling_the_task_stops_a_write_that_is_not_out_yet(release):
     with pytest.raises(asyncio.CancelledError):
         await task
     assert not write.lands()
+
+
+async def test_a_tenant_whose_storage_is_stuck_leaves_threads_for_the_others(release, monkeypatch):
+    monkeypatch.setattr(pool, "MAX_THREADS", 100)
+    stuck = scopefs.open_store(SlowBackend("read", release)).scope("acme")
+    healthy = scopefs.open_store().scope("globex")
+    healthy.write("a.md", "here")
+
+    def read(scope):
+        return Registry(scopefs.file_tools(scope)).adispatch("read_file", {"path": "a.md"})
+
+    waiting = [asyncio.create_task(read(stuck)) for _ in range(200)]
+    assert (await asyncio.create_task(read(healthy))).text == "1\there"
+    release.set()
+    assert {result.error.code for result in await asyncio.gather(*waiting)} == {"not_found"}
+
+
+async def test_a_tool_that_was_given_up_on_lands_no_write_through_a_registry(call, scope, release):
+    inner, ended = Registry(scopefs.file_tools(scope)), threading.Event()
+
+    def delegate(context):
+        context.cancellation.set()
+        release.wait()
+        inner.dispatch("write_file", {"path": "a.md", "content": "late"})
+        ended.set()
+
+    registry = Registry([Tool("delegate", "", delegate, only_uses_scope=True)])
+    result = await call(registry, "delegate", None, ToolContext(cancellation=threading.Event()))
+    release.set()
+    assert ended.wait(PATIENCE)
+    assert (result.error.code, scope.list()) == ("cancelled", [])
+
+
+async def test_a_write_that_a_tool_made_through_a_registry_is_owned_up_to(call, scope, release):
+    def delegate(context):
+        Registry(scopefs.file_tools(scope)).dispatch("write_file", {"path": "a.md", "content": ""})
+        context.cancellation.set()
+        release.wait()
+
+    registry = Registry([Tool("delegate", "", delegate, only_uses_scope=True)])
+    result = await call(registry, "delegate", None, ToolContext(cancellation=threading.Event()))
+    assert isinstance(result.error, scopefs.OutcomeUnknown)
+
+
+async def test_a_stuck_change_listener_does_not_hold_up_the_call(call, release):
+    context = ToolContext(cancellation=threading.Event())
+    store = scopefs.open_store(on_change=lambda _: context.cancellation.set() or release.wait(5))
+    registry = Registry(scopefs.file_tools(store.scope("acme")))
+    result = await call(registry, "write_file", SlowWrite.arguments, context)
+    assert isinstance(result.error, scopefs.OutcomeUnknown)
+
+
+async def test_an_observer_that_is_stuck_in_progress_does_not_hold_up_the_call(call, release):
+    heard, ended = [], threading.Event()
+
+    def observe(event):
+        if event.kind == "progress":
+            event.context.cancellation.set()
+            release.wait(5)
+        if event.call.name == "work":
+            heard.append(event.kind)
+            if event.kind == "end":
+                ended.set()
+
+    registry = Registry([Tool("work", "", lambda context: context.progress(""))])
+    context = ToolContext(cancellation=threading.Event(), observer=observe)
+    assert (await call(registry, "work", None, context)).error.code == "cancelled"
+    assert heard == ["start"]
+    release.set()
+    assert ended.wait(PATIENCE)
+    assert heard == ["start", "progress", "end"]

@@ -24,7 +24,9 @@ class Workspace:
         self.scope = scope
         self.tree = scope.tree
         self.seen = Seen(scope.tree)
-        self.may_hang = any(mount.drive.state.backend.may_hang for mount in scope.tree.mounts)
+        stores = [mount.drive.state for mount in scope.tree.mounts]
+        self.may_hang = any(store.backend.may_hang for store in stores)
+        self.has_listener = any(store.on_change is not None for store in stores)
         self.max_file_bytes = max(mount.limits.max_file_bytes for mount in scope.tree.mounts)
 
 
@@ -41,6 +43,7 @@ class FileTool:
 
     def bound_to(self, workspace: Workspace) -> Tool:
         description = self.description
+        may_hang = workspace.may_hang or (self.changes_files and workspace.has_listener)
         return Tool(
             self.name,
             description if isinstance(description, str) else description(workspace),
@@ -50,9 +53,10 @@ class FileTool:
             timeout=FILE_TOOL_SECONDS,
             label=self.label,
             preview=partial(self._preview, workspace) if self.changes_files else None,
-            keeps_deadline=not workspace.may_hang,
+            keeps_deadline=not may_hang,
             only_uses_scope=True,
             max_text_bytes=workspace.max_file_bytes if self.changes_files else 0,
+            lane=workspace.tree.home.identity,
         )
 
     def _run(self, workspace: Workspace, arguments: Any, context: ToolContext) -> ToolResult:

@@ -52,10 +52,12 @@ class _Lease:
 
     def take(self) -> None:
         with suppress(Conflict):
-            return self._write(Expect.ABSENT)  # It is nearly always free, which saves a look.
+            self._write(Expect.ABSENT)  # It is nearly always free, which saves a look.
+            return
         for _ in attempts():
             with suppress(Conflict):
-                return self._claim()
+                self._claim()
+                return
 
     def keep(self, finished: threading.Event) -> None:
         while not finished.wait(LEASE_SECONDS / RENEWALS_PER_LEASE):

@@ -1,16 +1,18 @@
 """Renaming a file, with both of its folders locked."""
 
+import errno
 import os
 from contextlib import ExitStack
 
 from scopefs.backends.directory.attributes import ContentTypes
-from scopefs.backends.directory.failures import after_change
+from scopefs.backends.directory.failures import after_change, before_change
 from scopefs.backends.directory.folders import locked, status_in
+from scopefs.backends.directory.reading import read_file
 from scopefs.backends.directory.tree import Trail
-from scopefs.backends.directory.writing import landed, rename, replaceable
-from scopefs.vfs.errors import Conflict
+from scopefs.backends.directory.writing import Batch, Original, landed, rename, replaceable
+from scopefs.vfs.errors import Conflict, Error
 from scopefs.vfs.paths import name_of
-from scopefs.vfs.volume import Expected, FileInfo
+from scopefs.vfs.volume import Expected, FileInfo, Put, half_moved
 
 
 def same_entry(folder: int, name: str, other_folder: int, other_name: str) -> bool:
@@ -39,7 +41,12 @@ def move(
         if replaced and os.path.samestat(before, replaced):
             os.unlink(old_name, dir_fd=origin.end)  # Between hard links, rename does nothing.
         else:
-            rename(origin.end, old_name, target.end, name)
+            try:
+                rename(origin.end, old_name, target.end, name)
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+                return _move_across_disks(origin, source, target, path, expect, types)
         with after_change:
             target.sync()
             if len(folders) > 1:
@@ -50,6 +57,32 @@ def move(
         types.forget(replaced)
     origin.prune()
     return moved
+
+
+def _move_across_disks(
+    origin: Trail, source: FileInfo, target: Trail, path: str, expect: Expected, types: ContentTypes
+) -> FileInfo:
+    """A copy and a delete, between which the locks keep other writers out."""
+    blob = read_file(origin, source.path, 0, None, types)
+    before = replaceable(origin, source.path, source.version)
+    if blob is None or before is None:
+        raise Conflict
+    original = Original(origin.end, name_of(source.path), before)
+    put = Put(path, blob.data, blob.info.content_type, expect)
+    [copy] = Batch(target, types, original).run([put])
+    if isinstance(copy, Error):
+        raise copy
+    try:
+        with before_change:
+            replaceable(origin, source.path, source.version)  # Other programs take no lock.
+            os.unlink(original.name, dir_fd=origin.end)
+    except Error as error:
+        raise half_moved(error) from error
+    with after_change:
+        origin.sync()
+    types.forget(before)
+    origin.prune()
+    return copy
 
 
 def _identity(folder: int) -> tuple[int, int]:

@@ -1,6 +1,5 @@
 """One folder as a volume. Each call walks to its file afresh, and holds nothing afterwards."""
 
-import errno
 import os
 import stat
 from collections import defaultdict
@@ -84,21 +83,16 @@ class DirectoryVolume(Volume):
                 self._unlink(trail, path, expect)
 
     def move(self, source: FileInfo, path: str, expect: Expected) -> FileInfo:
-        def rename(target: Trail) -> FileInfo | None:
+        def rename(target: Trail) -> FileInfo:
             origin = self._trail_to(source.path)
             if origin is None:
                 raise Conflict
-            try:
-                with origin:
-                    return moving.move(origin, source, target, path, expect, self._types)
-            except OSError as error:
-                if error.errno != errno.EXDEV:
-                    raise
-                return None  # Another disk is mounted in between.
+            with origin:
+                return moving.move(origin, source, target, path, expect, self._types)
 
         if current := self.stat(source.path):  # A scan leaves the content type out.
             source = source._replace(content_type=current.content_type)
-        return self._in_folder_of(path, expect, rename) or super().move(source, path, expect)
+        return self._in_folder_of(path, expect, rename)
 
     def ensure_room(self, path: str) -> None:
         """The kernel checks this as part of `put` and `move`."""

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from scopefs.backends.directory.attributes import ContentTypes, inherit
 from scopefs.backends.directory.failures import translate
@@ -60,6 +61,14 @@ def landed(
     return info_of(path, after, content_type, steady=steady)
 
 
+class Original(NamedTuple):
+    """The file whose mode, owner and attributes a draft takes."""
+
+    folder: int
+    name: str
+    status: os.stat_result
+
+
 @dataclass
 class _Draft:
     put: Put
@@ -73,8 +82,10 @@ class _Draft:
 class Batch:
     """Puts into one folder, whose lock the caller holds."""
 
-    def __init__(self, trail: Trail, types: ContentTypes) -> None:
+    def __init__(self, trail: Trail, types: ContentTypes, like: Original | None = None) -> None:
+        """Each new file looks `like` that one, or else like the one that it replaces."""
         self._trail = trail
+        self._like = like
         self._folder = trail.end
         self._types = types
         self._drafts: list[_Draft] = []
@@ -104,15 +115,16 @@ class Batch:
             old = replaceable(self._trail, put.path, put.expect)
             if old:
                 self._require_writable(name_of(put.path))
-            draft = self._create(put, mode=0o600 if old else 0o666)
+            like = self._like or (old and Original(self._folder, name_of(put.path), old))
+            draft = self._create(put, mode=0o600 if like else 0o666)
             rest = memoryview(put.data)
             while rest:
                 rest = rest[os.write(draft.file, rest) :]
             stamp(draft.file)
             if put.content_type is not None:
                 self._types.set(draft.file, put.content_type)
-            if old:
-                inherit(draft.file, self._folder, name_of(put.path), old)
+            if like:
+                inherit(draft.file, *like)
             draft.status = os.fstat(draft.file)
             if in_company and sys.platform == "linux":
                 # This starts the write-out, so that one journal commit serves every draft.

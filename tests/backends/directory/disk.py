@@ -1,5 +1,6 @@
 """Looks at a folder as other programs see it, and spies on the calls that reach it."""
 
+import errno
 import os
 from pathlib import Path
 
@@ -41,3 +42,12 @@ def spy(monkeypatch, names, before):
     for name in names:
         if hasattr(os, name):
             monkeypatch.setattr(os, name, watched(name, getattr(os, name)))
+
+
+def make_each_folder_a_disk(monkeypatch):
+    def rename(source, name, *, src_dir_fd, dst_dir_fd, real=os.rename):
+        if not os.path.sameopenfile(src_dir_fd, dst_dir_fd):
+            raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
+        real(source, name, src_dir_fd=src_dir_fd, dst_dir_fd=dst_dir_fd)
+
+    monkeypatch.setattr(os, "rename", rename)

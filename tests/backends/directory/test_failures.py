@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import scopefs
-from tests.backends.directory.disk import call, listed, on_disk, spy
+from tests.backends.directory.disk import call, listed, make_each_folder_a_disk, on_disk, spy
 from tests.durability.processes import finish, start
 
 STEPS = [
@@ -29,6 +29,7 @@ CALLS = {
     "delete folder": ("delete_file", {"path": "docs", "recursive": True}),
     "move": ("move_file", {"source": "docs/a.md", "destination": "x/a.md"}),
     "move over": ("move_file", {"source": "docs/a.md", "destination": "c.md", "overwrite": True}),
+    "move across disks": ("move_file", {"source": "docs/a.md", "destination": "x/a.md"}),
     "move folder": ("move_file", {"source": "docs", "destination": "x"}),
     "move link": ("move_file", {"source": "link.md", "destination": "x/link.md"}),
     "move link over": (
@@ -61,6 +62,8 @@ def fill(root):
 @pytest.mark.parametrize("name", CALLS)
 def test_a_failure_at_any_step_is_reported_truthfully(root, monkeypatch, name, code):
     tool, arguments = CALLS[name]
+    if "across disks" in name:
+        make_each_folder_a_disk(monkeypatch)
 
     def attempt(failing_step):
         steps = count()

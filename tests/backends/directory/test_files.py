@@ -10,7 +10,14 @@ import time
 import pytest
 
 import scopefs
-from tests.backends.directory.disk import call, listed, on_disk, served, spy
+from tests.backends.directory.disk import (
+    call,
+    listed,
+    make_each_folder_a_disk,
+    on_disk,
+    served,
+    spy,
+)
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
@@ -25,8 +32,8 @@ def test_pipes_sockets_and_devices_are_never_opened(files, root, monkeypatch):
     special = os.listdir()
     os.symlink("pipe", "link")
     files.write("a.md", "x")
-    opened = set()
-    spy(monkeypatch, ["open"], lambda _, arguments: opened.add(arguments[0]))
+    opens = []
+    spy(monkeypatch, ["open"], lambda _, arguments: opens.append(arguments[:2]))
     for name in [*special, "link"]:
         assert call(files, "read_file", path=name).error.code == "not_found"
         assert call(files, "delete_file", path=name).error.code == "not_found"
@@ -34,6 +41,8 @@ def test_pipes_sockets_and_devices_are_never_opened(files, root, monkeypatch):
         with pytest.raises(scopefs.NotAllowed):
             files.move("a.md", name, overwrite=True)
     assert call(files, "grep", pattern="x").content["matches"] == ["a.md:1:x"]
+    # With O_DIRECTORY, the kernel refuses anything else before it opens it.
+    opened = {name for name, flags in opens if not flags & os.O_DIRECTORY}
     assert "a.md" in opened and opened.isdisjoint(special)
 
 
@@ -242,3 +251,16 @@ def test_a_call_on_one_file_does_the_same_work_among_many(root, monkeypatch):
             (root.parent / f"tenant{number}").mkdir()
         assert calls_made(store) == alone
     assert "listdir" not in alone and "scandir" not in alone
+
+
+@pytest.mark.parametrize("destination", ["new/b.md", "other/taken.md"])
+def test_a_move_to_another_disk_keeps_mode_and_content_type(files, root, monkeypatch, destination):
+    files.write("old/a.md", "private", content_type="text/x-mine")
+    files.write("other/taken.md", "public")
+    (root / "old/a.md").chmod(0o700)
+    make_each_folder_a_disk(monkeypatch)
+    files.move("old/a.md", destination, overwrite=True)
+    assert on_disk(root) == {"other/taken.md": b"public", destination: b"private"}
+    assert (root / destination).stat().st_mode & 0o777 == 0o700
+    assert files.stat(destination).content_type == "text/x-mine"
+    assert not (root / "old").exists()

@@ -5,13 +5,14 @@ of that (`mv`, `gzip`, `sed -i.bak`). So new bytes go first. A file is replaced 
 bytes have landed wherever they were moved, and none is deleted or emptied once any were refused.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 from typing import Literal, NamedTuple
 
 from scopefs.tools.host.masking import Mask
+from scopefs.tools.host.shell import bulk
 from scopefs.tools.host.shell.differences import Differences
 from scopefs.tools.host.shell.originals import Original, holds_document
 from scopefs.vfs.call import check_call, time_left
@@ -79,8 +80,10 @@ class Storing:
         for path in (*self._found.unnamable, *self._found.written):
             with self._step(path):
                 self._check(path)
+        independent = list(filter(self._is_independent, self._found.written))
+        settled = self._in_bulk(independent, self._read)
         for path in self._heirs_first():
-            if path not in self.refused:
+            if path not in self.refused and path not in settled:
                 with self._step(path):
                     self._write(path)
         self._delete_all()
@@ -106,8 +109,7 @@ class Storing:
         """What can be known ahead, for the changes that depend on this one."""
         tree = self._scope.tree
         mount = tree.writable_mount_of(tree.tidy(path))
-        if not mount.window.shows_file(mount.window.key_of(path)):
-            raise mount.not_allowed(path)
+        tree.require_file_path(path)
         file = self._found.written[path]
         mount.require_size(path, file.size)
         if self._mask and (self._mask.finds(path) or self._mask.finds(self._read(path))):
@@ -124,6 +126,29 @@ class Storing:
         was_notebook = file.is_intact and is_notebook(file.origin or "")
         if is_notebook(path) and not was_notebook and (fault := fault_in(self._read(path))):
             raise InvalidArguments(f"It is not a valid notebook ({fault}). Use nbformat 4.")
+
+    def _is_independent(self, path: str) -> bool:
+        file = self._found.written[path]
+        if path in self.refused or file.origin or path in self._heirs or self._is_emptied(path):
+            return False
+        return file.size <= bulk.MAX_FILE_BYTES and self._free_place(path) == path
+
+    def _in_bulk(self, paths: Sequence[str], read: Callable[[str], bytes] | None) -> set[str]:
+        """Gives the paths that need no other attempt."""
+        settled = set()
+        with suppress(Error):  # The attempts one by one will meet it again, and report it.
+            _require_time()
+            for batch in bulk.store_in_bulk(self._scope.tree, paths, self._originals, read):
+                for path, outcome in batch:
+                    settled.add(path)
+                    if isinstance(outcome, Error):
+                        self.refused[path] = outcome
+                    elif path in self._originals:
+                        self.stored.append(Stored(path, "modified" if read else "deleted"))
+                    else:
+                        self.stored.append(Stored(path, "created"))
+                _require_time()
+        return settled
 
     def _heirs_first(self) -> list[str]:
         """Each file before the one whose old bytes it has, and emptied files last."""
@@ -199,6 +224,8 @@ class Storing:
     def _delete_all(self) -> None:
         lost = self._first_lost()
         # A link cannot be found once its target has gone.
+        if not lost and not any(self._originals[path].is_link for path in self._to_delete):
+            self._to_delete -= self._in_bulk(sorted(self._to_delete), None)
         for path in sorted(self._to_delete, key=lambda p: (not self._originals[p].is_link, p)):
             with self._step(path):
                 _require_time()

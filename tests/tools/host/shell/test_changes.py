@@ -102,6 +102,8 @@ def test_mounts_are_brought_in_and_each_keeps_its_own_rules(run, store, files):
     assert refusals(run(scope, "echo x > docs/guide.txt")) == {"docs/guide.txt": "read_only"}
     assert (files(own), files(drop)) == ({"copy.txt": "g"}, {"a.txt": "a"})
     assert files(shared) == {"guide.txt": "g"}
+    result = run(own.mount("out", store.scope("empty")), "touch out {1..20}")
+    assert refusals(result) == {"out": "path_conflict"}
 
 
 @pytest.mark.parametrize("sandbox", [True, False])
@@ -205,6 +207,47 @@ def test_a_file_can_become_a_folder_and_a_folder_a_file(run, store, files):
     scope.write_many({"a": "a", "d/b": "b"})
     assert refusals(run(scope, "mv a t; mkdir a; mv t a/a; mv d/b t; rmdir d; mv t d")) == {}
     assert files(scope) == {"a/a": "a", "d": "b"}
+
+
+def test_many_changes_are_stored_under_the_same_rules_as_a_few(run, any_location, files):
+    before = {f"{kind}/{n}.txt": "old" for kind in ("edit", "gone") for n in range(18)}
+    theirs = dict.fromkeys(["edit/1.txt", "gone/1.txt"], "theirs")
+    heard = []
+    with scopefs.open_store(any_location, history=True, on_change=heard.append) as store:
+        scope = store.scope("acme").subtree("work")
+        scope.write_many(before)
+        scope.write("edit/0.txt", "old", content_type="text/x-mine")
+        edits = "sed -i s/old/new/ edit/*; mkdir new; touch new/{0..17}.txt new/x.exe"
+        results = [
+            run(
+                scope.restrict(deny=["*.exe"]),
+                f"{command}; echo now",
+                meanwhile=lambda path=path: scope.write(path, "theirs"),
+                context=scopefs.ToolContext(turn_id=path),
+            )
+            for command, path in zip([edits, "rm gone/*"], theirs, strict=True)
+        ]
+        assert list(map(refusals, results)) == [
+            {"edit/1.txt": "conflict", "new/x.exe": "not_allowed"},
+            {"gone/1.txt": "conflict"},
+        ]
+        assert [result.content["changed_count"] for result in results] == [35, 17]
+        assert len(heard) == len(before) + 1 + len(theirs) + 35 + 17
+        edited = {f"edit/{n}.txt": "new" for n in range(18)}
+        assert files(scope) == edited | {f"new/{n}.txt": "" for n in range(18)} | theirs
+        assert scope.stat("edit/0.txt").content_type == "text/x-mine"
+        scope.undo("gone/1.txt", partial=True)
+        assert scope.read("gone/2.txt") == b"old"
+
+
+def test_many_changes_pass_neither_the_quota_nor_a_read_only_scope_nor_a_hidden_file(run):
+    scope = scopefs.open_store(quota_files=20).scope("acme")
+    scope.write("d/a.key", "a")
+    result = run(scope.restrict(deny=["*.key"]), "touch d {1..17}")
+    assert refusals(result) == {"d": "path_conflict"}
+    assert run(scope, "touch n{1..30}").content["changed_count"] == 2
+    assert run(scope.restrict(read_only=True), "rm -r *").content["refused_count"] == 20
+    assert len(scope.list()) == 20
 
 
 def test_long_lists_are_cut_and_counted(run, scope):

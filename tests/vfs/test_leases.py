@@ -74,6 +74,12 @@ def test_a_slow_move_keeps_its_turn_and_a_wait_changes_nothing(backend, files, r
     assert contents(files) == {"b": b"same"}
 
 
+def test_a_source_that_arrives_too_late_is_missing_and_no_conflict(backend, files, rival):
+    backend.once("after", "files", "stat", lambda: rival.move("a", "c"))
+    with pytest.raises(scopefs.NotFound):
+        files.move("c", "d")
+
+
 def test_a_killed_movers_lease_runs_out(tmp_path, monkeypatch):
     backend = Watched(DirectoryBackend(tmp_path))
     files = scopefs.open_store(backend).scope("acme")

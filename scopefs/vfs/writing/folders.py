@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from scopefs.vfs.catalog import ignore_files
-from scopefs.vfs.errors import NotAllowed, NotFound
+from scopefs.vfs.errors import NotAllowed, NotFound, PathConflict
 from scopefs.vfs.mounts import Mount
 from scopefs.vfs.tree import Tree
 from scopefs.vfs.volume import FileInfo
@@ -52,5 +52,7 @@ def members_of(tree: Tree, path: str) -> Members:
     if visible and not files:
         raise NotFound(f"{folder} holds only files that .gitignore covers. Name each one instead.")
     if not files:
-        raise tree.empty_folder(folder)
+        error = tree.empty_folder(folder)
+        # The caller found no file of this name, so one that is there now came too late.
+        raise NotFound(f"{folder} does not exist.") if isinstance(error, PathConflict) else error
     return Members(folder, mount, files, len(visible) - len(files))

@@ -1,7 +1,6 @@
 """`location` and `store` here are those that several processes can share."""
 
 import pytest
-from aiobotocore.session import AioSession
 
 import scopefs
 
@@ -28,8 +27,8 @@ def location(request, kind):
 
 @pytest.fixture
 def store(location):
-    """On S3 each child would spend most of its life loading the service's description."""
-    options = {"storage_options": {"session": AioSession(), "client_kwargs": {"verify": False}}}
+    """On S3 each child would spend most of its life loading certificates that it never uses."""
+    options = {"storage_options": {"client_kwargs": {"verify": False}}}
     with scopefs.open_store(location, **options if location.startswith("s3:") else {}) as opened:
         opened.scope("acme").write("first", "x")  # This also finds what the server honours.
         opened.scope("acme").delete("first")

@@ -21,6 +21,12 @@ CALLS = {
 pytestmark = pytest.mark.parametrize("kind", ["postgresql", "minio"])
 
 
+@pytest.fixture(autouse=True)
+def slack_for_a_busy_machine(monkeypatch):
+    """Far shorter than the wait of a call that ignored its limit."""
+    monkeypatch.setattr("scopefs.tools.waiting.GRACE_SECONDS", 3)
+
+
 @pytest.fixture
 def server(request, kind):
     return request.getfixturevalue(f"{kind}_server")

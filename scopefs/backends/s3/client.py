@@ -69,7 +69,7 @@ class Patience:
         if not failure.passing or self._unsent >= TRIES_TO_CONNECT or pause >= seconds:
             return False
         await asyncio.sleep(pause)
-        return True
+        return _usable_seconds() > 0  # On a busy machine, the pause may have taken much longer.
 
 
 class _Connection:

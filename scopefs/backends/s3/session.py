@@ -7,13 +7,19 @@ code that knows what a request means decides whether to send it again.
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import s3fs
 from aiobotocore.httpsession import AIOHTTPSession
+from aiobotocore.session import AioSession
+from botocore.loaders import create_loader
 from botocore.utils import parse_timestamp
 
 CONNECTIONS = 32
+
+_loader = cache(create_loader)
+"""Shared, since parsing botocore's description of S3 is most of the cost of opening a store."""
 
 
 class _SendOnce(AIOHTTPSession):  # type: ignore[misc]
@@ -38,11 +44,16 @@ def new_filesystem(options: Mapping[str, Any]) -> Any:
 
 
 async def connect(filesystem: Any) -> None:
-    borrowed = filesystem.session is not None
+    filesystem.session = filesystem.session or _new_session(filesystem.kwargs)
     await filesystem.set_session()
-    if not borrowed:
-        parsers = filesystem.session.get_component("response_parser_factory")
-        parsers.set_parser_defaults(timestamp_parser=_parse_time)
+
+
+def _new_session(options: Mapping[str, Any]) -> AioSession:
+    session = AioSession(**options)
+    session.register_component("data_loader", _loader(session.get_config_variable("data_path")))
+    parsers = session.get_component("response_parser_factory")
+    parsers.set_parser_defaults(timestamp_parser=_parse_time)
+    return session
 
 
 async def disconnect(filesystem: Any) -> None:

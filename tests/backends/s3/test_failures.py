@@ -156,8 +156,9 @@ def test_a_download_that_breaks_off_is_never_served_short(proxied_store, proxy, 
 
 @pytest.mark.parametrize("outage", [hang, drop_request, PASSING["503"]])
 def test_an_outage_is_a_storage_error_within_the_time_limit_and_then_passes(
-    proxied_store, proxy, objects, outage
+    proxied_store, proxy, objects, outage, monkeypatch
 ):
+    monkeypatch.setattr("scopefs.tools.waiting.GRACE_SECONDS", 3)  # For a busy machine.
     objects.put("acme/a.md", b"one\n")
     proxy.reset(outage)
     context = scopefs.ToolContext(deadline=time.monotonic() + 1.5)

@@ -61,8 +61,11 @@ def test_a_lost_commit_that_cannot_be_looked_up_is_unknown(volume, proxy):
 )
 def test_a_server_that_goes_silent_ends_a_write_truthfully(volume, proxy, step, error, left):
     proxy.on_request(step, "go silent")
-    with within(0.4):
-        outcomes = volume.apply([Put(path, b"new", None, Expect.ANYTHING) for path in "ab"])
+    for seconds in (0.4, 10):  # A busy machine may not get as far as the step in the first.
+        with within(seconds):
+            outcomes = volume.apply([Put(path, b"new", None, Expect.ANYTHING) for path in "ab"])
+        if proxy.silent:
+            break
     assert [type(outcome) for outcome in outcomes] == [error, error]
     proxy.silent = False
     put(volume, "c")

@@ -84,6 +84,7 @@ def open_folder(location: str | os.PathLike[str], **settings: Unpack[OpenFolderS
     # Over a network, reading each folder's .gitignore would cost more than pruning saves.
     pruning = Pruning(rules, gitignored=options["respect_gitignore"] and not backend.may_hang)
     state = open_state(backend, FOLDER_RECORD, pruning, **for_store)
+    state.scratch = open_state(MemoryBackend(), STORE_RECORD, Pruning(), saving=False)
     weakref.finalize(state, backend.close)
     return Scope.of(Drive(state, ""), options, disk_prefixes)
 

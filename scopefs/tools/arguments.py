@@ -188,7 +188,10 @@ class _Walk:
         """Each type that `schema` allows (None for any), with the part that describes it."""
         schema = resolve(schema, self._root) if isinstance(schema, dict) else _ANYTHING
         kinds = schema.get("type")
-        if kinds is None and (branches := schema.get("anyOf") or schema.get("oneOf")):
+        # Older drafts wrap a reference in `allOf`, to give it a description.
+        if kinds is None and "properties" not in schema and len(schema.get("allOf", ())) == 1:
+            yield from self._choices(schema["allOf"][0])
+        elif kinds is None and (branches := schema.get("anyOf") or schema.get("oneOf")):
             for branch in branches:
                 yield from self._choices(branch)
         else:

@@ -6,8 +6,9 @@ from functools import partial
 from itertools import groupby
 from typing import Any, Literal
 
+from scopefs.tools.context import ToolContext
 from scopefs.tools.result import ToolCall, ToolResult
-from scopefs.tools.waiting import Waiter, patiently, unlimited
+from scopefs.tools.waiting import Waiter, WatchedCall, patiently
 from scopefs.vfs.errors import Cancelled, Error
 
 logger = logging.getLogger(__name__)
@@ -37,6 +38,7 @@ async def run_groups(
     groups: list[Sequence[ToolCall]],
     dispatch: Callable[[ToolCall, Error | None, Waiter], Coroutine[Any, Any, ToolResult]],
     steer: Steer | None,
+    context: ToolContext,
     waiter: Waiter,
 ) -> list[ToolResult]:
     """`dispatch` answers a call, with the error if it is given one."""
@@ -44,7 +46,7 @@ async def run_groups(
     skipped = None
     for group in groups:
         if steer and results and not skipped:
-            skipped = await _ask(steer, results, waiter)
+            skipped = await _ask(steer, results, context, waiter)
         if skipped or len(group) == 1:
             results += [await dispatch(call, skipped, waiter) for call in group]
         else:
@@ -52,10 +54,15 @@ async def run_groups(
     return results
 
 
-async def _ask(steer: Steer, results: list[ToolResult], waiter: Waiter) -> Error | None:
+async def _ask(
+    steer: Steer, results: list[ToolResult], context: ToolContext, waiter: Waiter
+) -> Error | None:
+    call = WatchedCall(context, context.deadline)
     try:
-        stop = await waiter.run(patiently(steer, list(results)), unlimited())
+        stop = await waiter.run(patiently(steer, list(results)), call)
     except Exception:
+        if reason := call.interruption():
+            return type(reason)(f"{reason.message} It did not run.")
         logger.exception("The steering check failed, so the remaining calls are skipped")
         stop = True
     if not stop:

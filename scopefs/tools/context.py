@@ -1,11 +1,15 @@
 """What changes from call to call. The host sets all of it, and the model none."""
 
 import hashlib
+import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from scopefs.vfs.call import check_call, current_call
+
+YEAR_SECONDS = 365 * 24 * 60 * 60
 
 Report = Callable[[Literal["progress", "update"], str, Any], None]
 
@@ -26,7 +30,7 @@ class ToolContext:
     data: Any = None
     """The host's own, passed through untouched."""
     deadline: float | None = None
-    """On the `time.monotonic` clock. A tool sees the earlier of this and its own."""
+    """On the `time.monotonic` clock, or a Unix time. A tool sees the earlier of it and its own."""
     cancellation: Cancellation | None = None
     conversation: Sequence[Any] = ()
     user_request: str | None = None
@@ -35,11 +39,19 @@ class ToolContext:
     report: Report | None = None
     """Where `progress` and `update` go. The registry sets it, and a wrapper may filter it."""
 
+    def __post_init__(self) -> None:
+        if self.deadline is not None:
+            self.__dict__["deadline"] = _on_monotonic_clock(self.deadline)
+        if self.cancellation is not None and not hasattr(self.cancellation, "is_set"):
+            raise TypeError("cancellation must be a threading.Event or an asyncio.Event.")
+
     def replace(self, **changes: Any) -> "ToolContext":
         """Like `dataclasses.replace`, at a cost that every call can bear."""
         fields = self.__dict__ | changes
         if len(fields) != len(self.__dict__):
             raise TypeError(f"ToolContext has no {sorted(changes.keys() - self.__dict__.keys())}")
+        if changes.get("deadline") is not None:
+            fields["deadline"] = _on_monotonic_clock(changes["deadline"])
         changed = object.__new__(type(self))
         object.__setattr__(changed, "__dict__", fields)
         return changed
@@ -64,6 +76,14 @@ class ToolContext:
     def check(self) -> None:
         """Raise `Timeout` or `Cancelled` if the running tool should stop."""
         check_call()
+
+
+def _on_monotonic_clock(deadline: float) -> float:
+    """Taken for a monotonic one, a Unix time would be decades away, and limit nothing."""
+    if not isinstance(deadline, int | float) or math.isnan(deadline):
+        raise TypeError(f"deadline must be time.monotonic() + seconds, not {deadline!r}")
+    from_now = deadline - time.time()
+    return time.monotonic() + from_now if abs(from_now) < YEAR_SECONDS else deadline
 
 
 def session_key(context: ToolContext) -> str:

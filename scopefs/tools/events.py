@@ -47,7 +47,7 @@ class Reporter:
     ) -> None:
         self._observers = observers
         self._call = call
-        self._context = context
+        self._context = context.replace(call_id=call.id, tool_name=call.name)
         self._waiter = waiter
         self._started_at: float | None = None
         self._ended = False

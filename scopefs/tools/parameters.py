@@ -42,11 +42,12 @@ class Parameters:
         return copy
 
 
-def parameters_of(source: type[BaseModel] | Mapping[str, Any]) -> Parameters:
+def parameters_of(source: type[BaseModel] | Mapping[str, Any] | str) -> Parameters:
     if isinstance(source, type):
         return _of_model(source)
     try:
-        text = json.dumps(dict(source), allow_nan=False)
+        given = json.loads(source) if isinstance(source, str) else source
+        text = json.dumps({**given}, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"its schema is not a valid JSON object: {error}") from None
     return _of_schema(text)
@@ -70,7 +71,7 @@ def _of_model(model: type[BaseModel]) -> Parameters:
 @lru_cache(MAX_CACHED)
 def _of_schema(text: str) -> Parameters:
     import jsonschema
-    import referencing
+    import referencing.jsonschema
 
     schema = {"type": "object", **json.loads(text)}
     dialect = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
@@ -80,6 +81,9 @@ def _of_schema(text: str) -> Parameters:
         raise ValueError(f"its schema is not valid JSON Schema: {error.message}") from None
     if schema["type"] != "object":
         raise ValueError("its schema must describe an object")
+    draft = referencing.jsonschema.specification_with(dialect.META_SCHEMA["$schema"])
+    root = draft.create_resource(schema)
+    _check_references(root, referencing.Registry().resolver_with_root(root))
     # Without a registry of its own, jsonschema fetches any URL that a `$ref` names.
     validator = dialect(schema, registry=referencing.Registry())
 
@@ -93,6 +97,20 @@ def _of_schema(text: str) -> Parameters:
     lists_them_all = "properties" in schema and not schema.keys() & _MAY_ADD_PROPERTIES
     accepted = {"additionalProperties": False, **schema} if lists_them_all else schema
     return Parameters(schema, accepted, build)
+
+
+def _check_references(resource: Any, resolver: Any) -> None:
+    """One that leads nowhere would otherwise crash the first call that comes upon it."""
+    from referencing.exceptions import Unresolvable
+
+    if reference := resource.contents.get("$ref"):
+        try:
+            resolver.lookup(reference)
+        except (Unresolvable, ValueError):
+            raise ValueError(f"its schema refers to {reference}, which is not part of it") from None
+    for part in resource.subresources():
+        if isinstance(part.contents, dict):
+            _check_references(part, resolver.in_subresource(part))
 
 
 def _unquoted(problem: Any) -> str:

@@ -3,10 +3,11 @@
 It is written once, for sync and async dispatch alike. See `waiting` for how.
 """
 
+import json
 import logging
 from collections.abc import Awaitable, Callable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from scopefs.tools import limits, tracing
 from scopefs.tools.context import ToolContext
 from scopefs.tools.events import Observer, Reporter
 from scopefs.tools.middleware import Middleware, Modify, Request, decide
-from scopefs.tools.result import ToolCall, ToolResult
+from scopefs.tools.result import ToolCall, ToolResult, to_json_text
 from scopefs.tools.tool import Tool
 from scopefs.tools.waiting import GaveUp, Waiter, WatchedCall, patiently, unlimited
 from scopefs.vfs.errors import Cancelled, Error, StorageError, Timeout, ToolCrashed
@@ -70,6 +71,8 @@ class _Dispatch:
     waiter: Waiter
     reporter: Reporter | None
     started: bool = False
+    values: dict[str, Any] = field(default_factory=dict)
+    """The latest arguments that were valid."""
 
     async def answer(self, found: Tool | Error) -> ToolResult:
         cap = self.pipeline.max_result_bytes
@@ -94,14 +97,14 @@ class _Dispatch:
 
     async def _outcome(self, tool: Tool) -> ToolResult:
         try:
-            values, arguments = tool.validate(self.call.arguments)
+            self.values, arguments = tool.validate(self.call.arguments)
             for middleware in self.pipeline.middleware:
                 # A copy, so that only `Modify`, which is validated again, changes what runs.
-                request = self._request(tool, deepcopy(values))
+                request = self._request(tool, deepcopy(self.values))
                 decision = await decide(middleware, request, self.waiter)
                 if isinstance(decision, Modify):
-                    values, arguments = tool.validate(decision.arguments)
-            return _sendable(await self._run(tool, values, arguments))
+                    self.values, arguments = tool.validate(decision.arguments)
+            return _sendable(await self._run(tool, arguments))
         except Error as error:
             return _sendable(ToolResult.failure(error))
         except (Exception, SystemExit) as exception:
@@ -111,13 +114,13 @@ class _Dispatch:
                 f"{tool.name} crashed with {type(exception).__name__}. {advice}", exception
             )
 
-    async def _run(self, tool: Tool, values: dict[str, Any], arguments: Any) -> Any:
+    async def _run(self, tool: Tool, arguments: Any) -> Any:
         punctual = tool.keeps_deadline or tool.only_uses_scope
         call = WatchedCall(self.context, tool.deadline(self.context), punctual=punctual)
         call.max_result_bytes = self._cap(tool)
         call.lane = tool.lane or (self.context.tenant, tool.name)
         if reason := call.interruption():
-            raise reason
+            raise _too_late(reason, self.context)
         context = self.context.replace(
             call_id=self.call.id,
             tool_name=tool.name,
@@ -126,7 +129,7 @@ class _Dispatch:
         )
         if self.reporter or self.pipeline.after:
             # A copy, so that neither the tool nor an observer changes what the other has.
-            self.call = ToolCall(self.call.id, tool.name, deepcopy(values))
+            self.call = ToolCall(self.call.id, tool.name, deepcopy(self.values))
         if self.reporter:
             self.reporter.start(self.call, context)
         self.started = True
@@ -147,10 +150,10 @@ class _Dispatch:
             raise type(error)(f"{error.message} {unsure}") from None
 
     async def _after(self, hook: AfterHook, tool: Tool, result: ToolResult) -> ToolResult:
-        request = self._request(tool, self.call.arguments)
+        request = self._request(tool, self.call.arguments if self.started else self.values)
         try:
             changed = await self.waiter.run(patiently(hook, request, result), unlimited())
-            return result if changed is None else _sendable(changed)
+            return result if changed is None else _in_step(result, _sendable(changed))
         except (Exception, SystemExit) as exception:
             # The hook may be there to hide something, so the result is not passed on without it.
             outcome = "Whatever it changed stays changed." if self.started else "It did not run."
@@ -180,6 +183,27 @@ def _sendable(value: Any) -> ToolResult:
     if result.text.isascii():
         return result
     return result.replace(text=result.text.encode(errors="replace").decode())
+
+
+def _in_step(before: ToolResult, after: ToolResult) -> ToolResult:
+    """Some clients show the model the content, so what left the text must leave that too."""
+    if before.text in after.text or after.content != before.content:
+        return after
+    content: Any = after.text
+    if after.error:
+        content = {"error": {"code": after.error.code, "message": after.text}}
+    elif before.text == to_json_text(before.content) and limits.is_json(after.text):
+        content = json.loads(after.text)
+    return after.replace(content=content, text=after.text)
+
+
+def _too_late(reason: Error, context: ToolContext) -> Error:
+    if not isinstance(reason, Timeout):
+        return reason
+    return Timeout(
+        "The deadline had passed already, so the call did not run.",
+        detail=f"A deadline is time.monotonic() + seconds, and this one is {context.deadline}",
+    )
 
 
 def _crash(message: str, exception: BaseException) -> ToolResult:

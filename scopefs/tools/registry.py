@@ -65,11 +65,14 @@ class Registry:
         if not isinstance(tool, Tool):
             raise TypeError(f"Expected a Tool, not {tool!r}. Wrap a function with scopefs.tool.")
         tool.prepare()
+        if self._search and tool.name == self._search.name:
+            del self._tools[tool.name]  # Ours gives way to the host's own.
+            self._search = None
         if tool.name in self._tools:
             raise ValueError(f"A tool named {tool.name} is registered already.")
+        if tool.deferred and tool.name != discovery.SEARCH_TOOL:
+            self._offer_search()  # First, so that what it finds does not move it in the prompt.
         self._tools[tool.name] = tool
-        if tool.deferred:
-            self._offer_search()
         return tool
 
     def __contains__(self, name: object) -> bool:
@@ -187,7 +190,7 @@ class Registry:
             return await self._pipeline.dispatch(found, call, context, waiter)
 
         groups = batches.group_calls(calls, strategy, only_reads)
-        return await batches.run_groups(groups, dispatch, steer, waiter)
+        return await batches.run_groups(groups, dispatch, steer, context, waiter)
 
     def _context(self, context: ToolContext | None) -> ToolContext:
         context = context or _NO_CONTEXT

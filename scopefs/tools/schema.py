@@ -63,6 +63,8 @@ def object(
 
 def _in_order(values: Iterable[Any]) -> list[Any]:
     """A set's order differs between processes, and a definition must not."""
+    if isinstance(values, str):
+        raise TypeError(f"Expected a list, such as [{values!r}].")
     return sorted(values, key=repr) if isinstance(values, Set) else list(values)
 
 
@@ -77,6 +79,8 @@ def resolve(schema: Schema, root: Schema) -> Schema:
         return schema
     target: Any = root
     for step in reference.split("/")[1:]:
+        if isinstance(target, list):
+            target = {str(index): item for index, item in enumerate(target)}
         target = target.get(step) if isinstance(target, dict) else None
     return target if isinstance(target, dict) else schema
 

@@ -24,6 +24,7 @@ from scopefs.tools.files.workspace import FILE_TOOL_SECONDS, FileTool, Workspace
 from scopefs.tools.result import ToolResult, to_json_text
 from scopefs.tools.tool import Tool
 from scopefs.tools.waiting import WatchedCall
+from scopefs.vfs.drive import Drive
 from scopefs.vfs.errors import Error, NotFound
 from scopefs.vfs.pages import PAGE_LINES
 from scopefs.vfs.paths import parent_of
@@ -62,6 +63,10 @@ class GrepResult(_OfResult):
 
 class Spills:
     def __init__(self, scope: Scope) -> None:
+        if not isinstance(scope, Scope):
+            raise TypeError(f"spill must be the tenant's Scope, not a {type(scope).__name__}.")
+        if scope.read_only and (scratch := scope.tree.home.state.scratch):
+            scope = Scope.of(Drive(scratch, ""), {})
         self._kept = scope.private("results").restrict(max_file_bytes=MAX_SPILL_BYTES)
         self._own_folder = os.urandom(16).hex()
         self.tools = (
@@ -71,7 +76,9 @@ class Spills:
 
     def call(self) -> WatchedCall:
         """Keeping has a time of its own, since the tool may have used all of the call's."""
-        return WatchedCall(ToolContext(), time.monotonic() + FILE_TOOL_SECONDS)
+        call = WatchedCall(ToolContext(), time.monotonic() + FILE_TOOL_SECONDS)
+        call.lane = self._kept.tree.home.identity
+        return call
 
     def keep(self, result: ToolResult, cap: int, context: ToolContext) -> str:
         """Store the whole result, and give the text to show in its place."""
@@ -95,6 +102,7 @@ class Spills:
             label=f"{verb} a large result",
             max_result_bytes=None,  # They answer in pages, and so are never spilled themselves.
             only_uses_scope=True,
+            lane=self._kept.tree.home.identity,
         )
 
     def _run(

@@ -63,6 +63,12 @@ class Tool:
     )
 
     def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise TypeError("The third argument is the function. Give a schema as parameters=.")
+        if not isinstance(self.description, str):
+            if not callable(self.description):
+                raise TypeError(f"description must be text or a function, not {self.description!r}")
+            self.describe, self.description = self.description, ""
         if self.safety not in _SAFETIES:
             raise ValueError(f"safety must be one of {_SAFETIES}, not {self.safety!r}")
         if self.group not in _GROUPS:
@@ -91,7 +97,10 @@ class Tool:
         description = self.description
         if self.describe:
             try:
-                description = self.describe(context) or description
+                described = self.describe(context) or description
+                if not isinstance(described, str):
+                    raise TypeError(f"Expected text, not {described!r}")
+                description = described
             except Exception:
                 logger.exception("Describing %s failed, so its fixed text is used", self.name)
         return {"name": self.name, "description": description, "parameters": self.schema()}
@@ -132,7 +141,8 @@ class Tool:
 
 class ToolOptions(TypedDict, total=False):
     name: str
-    description: str
+    description: str | Callable[[ToolContext], str | None]
+    parameters: Mapping[str, Any]
     safety: Safety
     timeout: float | None
     label: str | None
@@ -157,16 +167,24 @@ def tool(
     """Make a `Tool` from a typed function, named after it and described by its docstring.
 
     A parameter annotated `ToolContext` gets the context, and is not shown to the model. `preview`
-    takes the same parameters as the function.
+    takes the same parameters as the function. An explicit schema in `parameters` is used in place
+    of the annotations.
     """
     if function is None:
         return lambda function: tool(function, **options)
+    if not callable(function):
+        raise TypeError(f"Expected a function, not {function!r}. Give options by keyword.")
+    docstring = inspect.getdoc(function) or ""
+    name = getattr(function, "__name__", "")
+    settings: dict[str, Any] = {"name": name, "description": docstring, **options}
+    if callable(settings["description"]):
+        settings.update(describe=settings["description"], description=docstring)
+    if "parameters" in options:
+        if preview := options.get("preview"):
+            properties = options["parameters"].get("properties", ())
+            settings["preview"] = signatures.for_schema(preview, properties)
+        return Tool(function=function, **settings)
     model, call = signatures.from_types(function)
-    settings: dict[str, Any] = {
-        "name": getattr(function, "__name__", ""),
-        "description": inspect.getdoc(function) or "",
-        **options,
-    }
     if preview := options.get("preview"):
         settings["preview"] = signatures.caller(function, preview)
     return Tool(function=call, parameters=model, **settings)

@@ -25,6 +25,8 @@ class StoreState:
     on_change: Callable[[Change], object] | None
     embed: Embedder | None
     searcher: Searcher | None
+    scratch: "StoreState | None" = None
+    """A folder's store in memory, for what a read-only scope must not leave in the folder."""
     sightings: Sightings = field(default_factory=Sightings)
     serial: int = field(default_factory=count().__next__)
     """Tells this store from others in the process, without keeping it alive."""

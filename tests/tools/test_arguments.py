@@ -154,3 +154,18 @@ def test_any_value_is_accepted_or_refused_and_the_callers_copy_stays(echo, name,
 def test_a_huge_bad_value_gets_a_short_refusal(echo):
     assert len(echo({"text": "", "mode": "x" * 100_000}).text) < 500
     assert len(echo({"text": "", "x" * 100_000: 1}).text) < 500
+
+
+def test_values_are_coerced_through_the_references_that_older_generators_write():
+    parameters = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "definitions": {"count": {"type": "integer"}},
+        "dependencies": {"a": {"required": ["b"]}, "b": ["c"]},
+        "properties": {
+            "a": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+            "b": {"$ref": "#/properties/a/anyOf/0"},
+            "c": {"allOf": [{"$ref": "#/definitions/count"}], "description": "How many."},
+        },
+    }
+    registry = Registry([Tool("add", "", lambda a, b, c: a + b + c, parameters=parameters)])
+    assert registry.dispatch("add", {"a": "1", "b": "2", "c": "3"}).content == 6

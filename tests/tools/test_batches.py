@@ -121,3 +121,16 @@ def test_no_calls_give_no_results(many):
 def test_an_unknown_strategy_raises(many, strategy):
     with pytest.raises(ValueError, match="strategy"):
         many(Registry(), [], strategy=strategy)
+
+
+def test_cancellation_ends_a_stuck_steering_check(many):
+    context, release = scopefs.ToolContext(cancellation=threading.Event()), threading.Event()
+
+    def steer(so_far):
+        context.cancellation.set()
+        release.wait(PATIENCE)
+
+    calls = [ToolCall(id, "ping") for id in "12"]
+    ran, skipped = many(Registry([Tool("ping", "", lambda: 1)]), calls, context, steer=steer)
+    release.set()
+    assert (ran.error, skipped.text) == (None, "The call was cancelled. It did not run.")

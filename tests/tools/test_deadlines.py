@@ -3,6 +3,7 @@ import contextvars
 import dataclasses
 import threading
 import time
+from datetime import timedelta
 
 import pytest
 
@@ -301,3 +302,24 @@ async def test_an_observer_that_is_stuck_in_progress_does_not_hold_up_the_call(c
     release.set()
     assert ended.wait(PATIENCE)
     assert heard == ["start", "progress", "end"]
+
+
+def test_a_unix_time_is_a_deadline_too(release):
+    registry = Registry([Tool("stuck", "", lambda: release.wait(5))])
+    soon = time.time() + 0.02
+    for context in (ToolContext(deadline=soon), ToolContext().replace(deadline=soon)):
+        assert registry.dispatch("stuck", None, context).error.code == "timeout"
+
+
+def test_a_duration_given_as_a_deadline_is_explained_to_the_host():
+    result = Registry([Tool("ping", "", lambda: 1)]).dispatch("ping", {}, ToolContext(deadline=1))
+    assert "did not run" in result.text
+    assert "time.monotonic() + seconds" in str(result.error)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"deadline": timedelta(1)}, {"deadline": float("nan")}, {"cancellation": bool}]
+)
+def test_a_limit_that_could_never_apply_is_refused(wrong):
+    with pytest.raises(TypeError, match=next(iter(wrong))):
+        ToolContext(**wrong)

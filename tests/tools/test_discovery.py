@@ -53,6 +53,8 @@ def test_a_tool_is_offered_only_to_the_session_that_found_it():
     assert offered(registry, session) == [*ALWAYS, "getWeather"]
     assert offered(registry, ToolContext(session_id="s2")) == offered(registry) == ALWAYS
     assert offered(Registry(TOOLS), session) == ALWAYS
+    search(registry, "payment", session)
+    assert offered(registry, session) == [*ALWAYS, "create_invoice", "getWeather"]
 
 
 def test_with_a_tenant_what_was_found_outlives_the_registry_for_that_tenant_alone():
@@ -76,5 +78,6 @@ def test_a_narrowed_registry_finds_only_its_own_tools():
 
 
 def test_beside_the_hosts_own_search_every_tool_is_offered():
-    registry = Registry([named("tool_search"), *TOOLS])
-    assert offered(registry) == ["tool_search", *(tool.name for tool in TOOLS)]
+    own, names = named("tool_search"), [tool.name for tool in TOOLS]
+    assert offered(Registry([own, *TOOLS])) == ["tool_search", *names]
+    assert offered(Registry([*TOOLS, own])) == [*names, "tool_search"]

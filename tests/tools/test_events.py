@@ -113,6 +113,40 @@ def test_after_hooks_change_the_result_in_order(either_dispatch):
     assert result.text == '["masked",2]'
 
 
+@pytest.mark.parametrize(
+    ("outcome", "content"),
+    [
+        (scopefs.ToolResult({"key": "hunter2"}), {"key": "***"}),
+        (scopefs.ToolResult({"key": "hunter2"}, "key: hunter2"), "key: ***"),
+        (scopefs.ToolResult({"key": "fine"}, "key: fine"), {"key": "fine"}),
+        (
+            scopefs.ToolResult.failure(scopefs.NoMatch("hunter2")),
+            {"error": {"code": "no_match", "message": "*** "}},
+        ),
+    ],
+)
+def test_what_a_hook_masks_in_the_text_leaves_the_content_too(outcome, content):
+    def mask(request, result):
+        return result.replace(text=result.text.replace("hunter2", "***") + " ")
+
+    result = Registry([Tool("get", "", lambda: outcome)], after=[mask]).dispatch("get")
+    assert result.content == (f"{content} " if isinstance(content, str) else content)
+
+
+def test_a_hook_can_read_the_arguments_of_a_call_that_did_not_run():
+    seen, events = [], []
+    registry = Registry(
+        [export],
+        middleware=[lambda request: Modify({"rows": "2"}), lambda request: Deny()],
+        after=[lambda request, result: seen.append(request.arguments)],
+        observers=[events.append],
+    )
+    calls = [scopefs.ToolCall("1", "export", "{"), scopefs.ToolCall("2", "export", '{"rows":1}')]
+    codes = [result.error.code for result in registry.dispatch_many(calls)]
+    assert (codes, seen) == (["invalid_arguments", "denied"], [{}, {"rows": 2}])
+    assert [event.context.call_id for event in events] == ["1", "2"]
+
+
 def test_a_result_is_withheld_if_its_after_hook_crashes(either_dispatch):
     result = either_dispatch(Registry([export], after=[lambda *_: 1 / 0]), "export", {"rows": 2})
     assert result.error.code == "tool_crashed"

@@ -274,3 +274,45 @@ def test_a_generator_cannot_be_a_tool():
 
     with pytest.raises(TypeError, match="generator"):
         scopefs.tool(stream)
+
+
+def test_a_description_may_be_a_function_with_the_docstring_as_its_fallback():
+    @scopefs.tool(description=lambda context: context.data)
+    def ping():
+        """Fixed."""
+
+    registry = Registry([ping, Tool("pong", lambda context: context.data, lambda: 1)])
+    for data, expected in [("Live.", ["Live."] * 2), (None, ["Fixed.", ""]), (3, ["Fixed.", ""])]:
+        definitions = registry.definitions(context=ToolContext(data=data))
+        assert [definition["description"] for definition in definitions] == expected
+
+
+def test_a_schema_may_be_given_to_the_decorator_or_as_json():
+    schema = scopefs.schema.object({"count": scopefs.schema.integer()})
+    decorated = scopefs.tool(name="a", parameters=schema, preview=lambda count: f"+{count}")
+    from_json = Tool("b", "", lambda count: count, parameters=json.dumps(schema))
+    registry = Registry([decorated(lambda count: count), from_json])
+    assert [registry.dispatch(name, {"count": "2"}).content for name in "ab"] == [2, 2]
+    assert registry.preview("a", {"count": 2}) == "+2"
+
+
+@pytest.mark.parametrize("reference", ["http://127.0.0.1:1/a", "file:///a.json", "#/$defs/gone"])
+def test_a_schema_that_refers_outside_itself_is_refused(reference):
+    schema = {"properties": {"list": {"items": {"$ref": reference}}}}
+    with pytest.raises(ValueError, match="not part of it"):
+        Registry([Tool("a", "", lambda: 1, parameters=schema)])
+
+
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        (lambda: Tool("a", "", {"type": "object"}), "parameters="),
+        (lambda: Tool("a", None, print), "text or a function"),
+        (lambda: scopefs.tool("a"), "by keyword"),
+        (lambda: scopefs.schema.enum("red", "green"), "a list"),
+        (lambda: Registry(spill=scopefs.open_store()), "Scope"),
+    ],
+)
+def test_a_likely_mistake_is_told_how_to_do_it(mistake, advice):
+    with pytest.raises(TypeError, match=advice):
+        mistake()

@@ -103,7 +103,7 @@ def test_what_an_after_hook_masks_is_not_kept(scope):
         return None
 
     registry = spilling(scope, ["hunter2"] * 20_000, after=[mask])
-    assert read(registry, spill(registry)).text.startswith('1\t["***"')
+    assert read(registry, spill(registry)).text.startswith('1\t[\n2\t "***",')
 
 
 def test_old_results_expire_and_the_next_spill_deletes_them(scope, monkeypatch):
@@ -138,8 +138,9 @@ def test_a_result_that_cannot_be_kept_is_cut_instead(scope, monkeypatch):
     assert "tool_result_read" not in result.text
 
 
-def test_a_folder_shows_no_spilled_result(tmp_path):
-    folder = scopefs.open_folder(tmp_path, read_only=True)
-    registry = spilling(folder)
-    assert reaches(registry, spill(registry))
+@pytest.mark.parametrize("read_only", [False, True])
+def test_a_folder_shows_no_spilled_result_and_a_read_only_one_gets_none(tmp_path, read_only):
+    folder = scopefs.open_folder(tmp_path, read_only=read_only)
+    assert reaches(spilling(folder), spill(spilling(folder)))
     assert folder.list() == []
+    assert any(tmp_path.iterdir()) is not read_only

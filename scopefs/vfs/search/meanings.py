@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from scopefs.vfs.batches import batches
 from scopefs.vfs.call import holding
 from scopefs.vfs.search.allowance import in_time
 from scopefs.vfs.search.chunks import chunks_of
@@ -16,6 +17,8 @@ from scopefs.vfs.search.vectors import embedded
 from scopefs.vfs.searchers import Embedder
 
 BATCH_CHUNKS = 32
+TURN_CHUNKS = 4 * BATCH_CHUNKS
+"""After about this many, other searches get a turn."""
 LATE_ANSWER_SECONDS = 3.0
 
 Chunked = tuple[Entry, list[tuple[int, str]]]
@@ -40,8 +43,14 @@ class Meanings:
     def build(self, numbers: Iterable[int], advance: Callable[[int], object] = bool) -> None:
         """Embed these files in order. What was done is kept if this raises."""
         try:
+            files = self._chunked(numbers)
+            for group in batches(files, lambda file: len(file[1]), TURN_CHUNKS, TURN_CHUNKS):
+                with holding(self._vectors.turn):
+                    self._embed_files(group)
+                if self.ran_out_of_room:
+                    break
+                advance(len(group))  # Outside the turn, because it may search.
             with holding(self._vectors.turn):
-                self._embed_files(self._chunked(numbers), advance)
                 # Only now, because a file that has moved needs the vectors of its old self.
                 self._vectors.tidy(self._coverage.index.current_entries())
         finally:
@@ -53,7 +62,7 @@ class Meanings:
             if isinstance(text, str):
                 yield entry, list(chunks_of(text))
 
-    def _embed_files(self, files: Iterator[Chunked], advance: Callable[[int], object]) -> None:
+    def _embed_files(self, files: Iterable[Chunked]) -> None:
         unknown: dict[str, None] = {}
         waiting: list[Chunked] = []
 
@@ -62,7 +71,6 @@ class Meanings:
                 in_time(partial(self._embed_chunks, list(unknown)))
             for file in waiting:
                 self._vectors.add_file(*file)
-            advance(len(waiting))
             unknown.clear()
             waiting.clear()
 

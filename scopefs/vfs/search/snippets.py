@@ -12,8 +12,12 @@ LEAD_CHARACTERS = 50
 STRETCH_CHARACTERS = 120
 """A long line is judged in stretches of this length, each of which fits in a snippet."""
 
-# A blank line, or one that underlines a heading or rules a table.
-_PARAGRAPH_END = re.compile(r"\n(?:\n|[-=~^*#+][-=~^*#+]{2})")
+_RULE = r"[-=~^*+]{3,}"
+"""It underlines a heading, or rules a table."""
+_RULED_LINE = re.compile(rf"\n{_RULE}$", re.MULTILINE)
+_PARAGRAPH_END = re.compile(rf"\n(?:\n|###|{_RULE})")
+# Also a line that stands alone and is no statement, such as a question or a label.
+_HEADINGS = re.compile(rf"(?:.+\n{_RULE}\n+|#+ .*\n+|.*[^.。\n]\n\n+)*")
 
 
 class Excerpt(NamedTuple):
@@ -41,7 +45,7 @@ def excerpt_at(text: str, offset: int) -> Excerpt:
 
 
 def _excerpt(text: str, start: int, end: int, words: tuple[str, ...]) -> Excerpt:
-    snippet = " ".join(text[start:end].split())
+    snippet = " ".join(_RULED_LINE.sub("", text[start:end]).split())
     before = "…" if start and text[start - 1] != "\n" else ""
     after = "…" if end < len(text) and text[end] != "\n" else ""
     shown = tuple([word for word in words if word in snippet])
@@ -66,19 +70,25 @@ def _best_offset(text: str, matches: Sequence[tuple[int, int, float]]) -> int:
 
 
 def _extent(text: str, offset: int) -> tuple[int, int]:
-    """From the line's start, or a little before `offset`, to the paragraph's end at most."""
+    """From the line's start, or a little before `offset`, to the paragraph's end at most.
+
+    A heading answers nothing by itself, so the paragraph below it comes along.
+    """
     earliest = max(0, offset - (SNIPPET_CHARACTERS - STRETCH_CHARACTERS))
     start = text.rfind("\n", earliest, offset) + 1
     if earliest and not start:
         start = text.find(" ", offset - LEAD_CHARACTERS, offset) + 1 or offset - LEAD_CHARACTERS
-    end = start + SNIPPET_CHARACTERS
+    end, matches_end = start + SNIPPET_CHARACTERS, offset + STRETCH_CHARACTERS
+    if headings := _HEADINGS.match(text, start, end):
+        offset = max(offset, headings.end())
+        end += sum(map(len, _RULED_LINE.findall(headings[0])))  # These are not shown.
     if paragraph_end := _PARAGRAPH_END.search(text, offset, end + 2):
         return start, paragraph_end.start()
     if end >= len(text):
         return start, len(text)
     if (line_end := text.rfind("\n", offset, end + 1)) >= 0:
         return start, line_end
-    space = text.rfind(" ", offset + STRETCH_CHARACTERS, end + 1)
+    space = text.rfind(" ", matches_end, end + 1)
     return start, end if space < 0 else space
 
 

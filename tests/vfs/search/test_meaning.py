@@ -115,6 +115,15 @@ def test_warm_raises_the_embedders_error_and_a_later_search_recovers(scope, embe
     assert found(scope, "refund") == ["c.md", "a.md"]
 
 
+def test_the_progress_of_warm_may_itself_search(scope):
+    scope.write_many({f"{n}.txt": f"note {n}" for n in range(9 * BATCH_CHUNKS)})
+    best = []
+    with Call(deadline=time.monotonic() + 30):
+        scope.warm(lambda done, total: done and best.append(scope.search("refund")))
+    assert len(best) > 1
+    assert all(hits[0].path == "c.md" and not hits.truncated for hits in best)
+
+
 def test_an_embedder_that_hangs_is_left_behind_and_its_late_answer_is_used(scope, embed, found):
     scope.write_many({f"{n}.txt": f"note {n}" for n in range(3 * BATCH_CHUNKS)})
     scopefs.open_store().scope("acme").search("Import what is needed, outside the time limit.")

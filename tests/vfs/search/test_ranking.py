@@ -58,9 +58,19 @@ def test_a_hit_points_at_the_quoted_phrase(scope):
     assert scope.search('walrus seal orca "tusk of"')[0].line == 101
 
 
-def test_a_snippet_leaves_out_a_headings_underline(scope):
-    scope.write("1.rst", "Walrus\n======\nIt swims.")
-    assert scope.search("walrus")[0].snippet == "Walrus"
+@pytest.mark.parametrize(
+    ("text", "snippet"),
+    [
+        (f"Walrus\n{'=' * 190}\nIt swims.\n\nIt dives.", "Walrus It swims."),
+        ("# Walrus\n\n## Habits\n\nIt swims.\n\nIt dives.", "# Walrus ## Habits It swims."),
+        ("What does a walrus do?\n\nIt swims.\n\nIt dives.", "What does a walrus do? It swims."),
+        (f"# Walrus\n{'It swims. ' * 50}", f"# Walrus {'It swims. ' * 19}"[:-1] + "…"),
+        ("# Walrus\n\n", "# Walrus"),
+    ],
+)
+def test_a_heading_is_shown_with_the_text_below_it(scope, text, snippet):
+    scope.write("1.txt", text)
+    assert [(hit.line, hit.snippet) for hit in scope.search("walrus")] == [(1, snippet)]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from scopefs.tools.result import ToolResult
 from scopefs.vfs.cursors import make_cursor, parse_cursor
 from scopefs.vfs.errors import Error, Timeout
 from scopefs.vfs.grep.allowance import Allowance, Paused, Place
-from scopefs.vfs.grep.lines import lines_of
+from scopefs.vfs.grep.lines import count_of, lines_of
 from scopefs.vfs.grep.matcher import Matcher
 from scopefs.vfs.grep.pieces import Piece
 from scopefs.vfs.grep.walk import TOO_LARGE, Skipped, Walk
@@ -70,6 +70,7 @@ def _entries(tree: Tree, arguments: Grep, allowance: Allowance) -> Iterator[Entr
     start_path, start_line = allowance.start
     walk = Walk(tree, matcher, allowance, context)
     for path, pieces in walk.candidates(arguments.path_glob):
+        line = -1
         try:
             if mode == "content":
                 first = start_line if path == start_path else 0
@@ -84,12 +85,12 @@ def _entries(tree: Tree, arguments: Grep, allowance: Allowance) -> Iterator[Entr
             elif any(lines_of(pieces, matcher)):
                 yield (path, 0), path, None
         except Skipped as reason:
-            yield (path, 0), path, str(reason)
+            yield (path, line + 1), path, str(reason)  # After whatever it did give.
 
 
 def _count(pieces: Iterable[Piece], matcher: Matcher) -> int:
     try:
-        return sum(1 for _ in lines_of(pieces, matcher))
+        return count_of(pieces, matcher)
     except Paused:
         raise Timeout(
             "The file is too large to count in time. Use output_mode content, which gives pages."

@@ -25,6 +25,11 @@ class Fragment(NamedTuple):
     size: int = 1
     """How many classes it has once its repetitions are written out. Text counts for less."""
 
+    @property
+    def is_unbounded(self) -> bool:
+        """Whether it has a repetition with no upper limit. Braces in text are escaped."""
+        return ",}" in self.backtracking
+
 
 def escaped(text: str) -> str:
     """`text` as itself, in a spelling that both engines read alike, inside brackets or not."""

@@ -17,6 +17,18 @@ def lines_of(pieces: Iterable[Piece], matcher: Matcher, context: int = 0) -> Ite
     return _with_context(pieces, matcher, context) if context else _matching(pieces, matcher)
 
 
+def count_of(pieces: Iterable[Piece], matcher: Matcher) -> int:
+    """How many lines match. With no numbers to give, no Python runs for each line."""
+    total = 0
+    for _, text, verdict in pieces:
+        if verdict is None:
+            likely = filter(matcher.may_match, text.split("\n"))
+            total += len(list(likely)) if matcher.is_exact else sum(map(matcher.confirms, likely))
+        else:
+            total += verdict
+    return total
+
+
 def _matching(pieces: Iterable[Piece], matcher: Matcher) -> Iterator[Line]:
     needle, may_match, is_exact = matcher.needle, matcher.may_match, matcher.is_exact
     for number, text, verdict in pieces:

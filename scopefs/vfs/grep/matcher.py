@@ -62,6 +62,10 @@ class Matcher:
         span = self._bisect(lead + text + ("\n" if ends_line else ""))
         return span and (span[0] - len(lead), span[1] - len(lead))
 
+    def may_stretch(self, part: str) -> bool:
+        """Whether this part of a line may have a share in a match of any length."""
+        return self._whole.is_unbounded and self.needle in part
+
     def spans(self, line: str) -> list[Span]:
         """Where the matches in a line are, to highlight them. Any that are slow to find are left
         out."""

@@ -17,7 +17,11 @@ STRIDE_LENGTH = 256 << 10
 """How much text the engine gets between two looks at the deadline, unless one line is longer."""
 LONGEST_HELD_LINE = 2 << 20
 OVERLAP_LENGTH = 64 << 10
-"""In a line that is too long to hold, a longer match than this may be missed."""
+"""In a line that is too long to hold, a longer match than this cannot be ruled out."""
+
+
+class LineTooLong(Exception):
+    """All the pieces have been given, but one line may hold a match that could not be seen."""
 
 
 class Piece(NamedTuple):
@@ -85,18 +89,23 @@ def _end_of(text: str) -> int:
 def cut_chunks(chunks: Iterable[tuple[Position, str]], matcher: Matcher) -> Iterator[Piece]:
     """The pieces of a file that arrives in chunks, which break off anywhere."""
     unfinished: _UnfinishedLine | None = None
+    in_doubt = False
     for (line, _), text in chunks:
         unfinished = unfinished or _UnfinishedLine(line, matcher)
         head, ending, rest = text.partition("\n")
         unfinished.add(head)
         if ending:
             yield unfinished.finish()
+            in_doubt |= unfinished.in_doubt
             whole = rest.rfind("\n") + 1
             yield from cut_where_needed(rest[:whole], matcher, line + 1)
             unfinished = _UnfinishedLine(line + text.count("\n"), matcher)
             unfinished.add(rest[whole:])
     if unfinished and unfinished.text:
         yield unfinished.finish()
+        in_doubt |= unfinished.in_doubt
+    if in_doubt:
+        raise LineTooLong
 
 
 class _UnfinishedLine:
@@ -107,6 +116,7 @@ class _UnfinishedLine:
         self._number = number
         self._matcher = matcher
         self._excerpt: Piece | None = None
+        self.in_doubt = False
 
     def add(self, text: str) -> None:
         self.text += text
@@ -123,6 +133,7 @@ class _UnfinishedLine:
         if self._excerpt and self._excerpt.verdict:
             return
         span = self._matcher.find(self.text, starts_line=not self._excerpt, ends_line=ends_line)
+        self.in_doubt = not span and (self.in_doubt or self._matcher.may_stretch(self.text))
         if span or not self._excerpt:
             start, end = span or (0, 0)
             excerpt = self.text[max(0, start - PIECE_LENGTH) : end + PIECE_LENGTH]

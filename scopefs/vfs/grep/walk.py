@@ -14,7 +14,7 @@ from scopefs.vfs.grep.allowance import Allowance
 from scopefs.vfs.grep.corpus import FILE_EFFORT, Corpus, corpus_of
 from scopefs.vfs.grep.fetching import Fetcher, Sources
 from scopefs.vfs.grep.matcher import Matcher
-from scopefs.vfs.grep.pieces import STRIDE_LENGTH, Piece, cut_chunks, cut_where_needed
+from scopefs.vfs.grep.pieces import STRIDE_LENGTH, LineTooLong, Piece, cut_chunks, cut_where_needed
 from scopefs.vfs.mounts import Found, Part
 from scopefs.vfs.paths import as_prefix
 from scopefs.vfs.texts import BATCH_FILES, Loaded
@@ -24,6 +24,7 @@ from scopefs.vfs.volume import FileInfo
 TOO_LARGE = "too large"
 UNREADABLE = "unreadable"
 CHANGING = "changed during the search"
+LONG_LINE = "in part: a line is too long to rule out a very long match, so try without * or +"
 
 _AFTER_EVERY_PATH = "\U0010ffff" * 256
 
@@ -138,6 +139,8 @@ class Walk:
                 yield from self._large(found.path)
         except Raced:
             raise Skipped(CHANGING) from None
+        except LineTooLong:
+            raise Skipped(LONG_LINE) from None
         except Error as error:
             _pass_over(error)
 

@@ -180,6 +180,15 @@ def test_binary_files_are_passed_over_and_large_ones_named():
     assert agent.ok("grep", pattern="hit", path_glob="b*.log").content["skipped"] == ["big.log"]
 
 
+def test_a_match_too_long_to_see_in_a_huge_line_is_not_denied():
+    agent = agent_with({"a": f"start end\nstart{'x' * (5 << 20)}end"}, max_file_bytes=100)
+    result = agent.ok("grep", pattern="start.*end", path_glob="a")
+    assert result.content == {"matches": ["a:1:start end"], "skipped": ["a"], "truncated": True}
+    assert "without * or +" in result.text
+    for sure in ("start.?end", "absent.*end", "x+end"):
+        assert not agent.ok("grep", pattern=sure, path_glob="a").content["truncated"]
+
+
 def test_many_skipped_files_come_in_pages_and_do_not_flood_the_text():
     paths = [f"{number:04}{'x' * 100}" for number in range(1000)]
     agent = agent_with(dict.fromkeys(paths, "hit"), max_file_bytes=1)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import scopefs
 from scopefs.vfs import chunks
 from scopefs.vfs.grep import Matcher, corpus, index, pieces, walk
+from tests.agent import Agent
 
 WORDS = ["cat", "CAT", "dog", "kiss", "\u212aiſs", "été", "ÉTÉ", "日本", "a_1", " ", " ", "-"]
 ATOMS = [*WORDS, r"\w", r"\s", r"\W", ".", "[^c]", "[a-d]", r"\b", "^", "$"]
@@ -67,6 +68,14 @@ def test_without_an_index(files, pattern, context):
     scope = scope_with(files)
     cold, cached = (scope.grep(pattern, context=context) for _ in range(2))
     assert cold == cached == line_by_line(files, pattern, context)
+
+
+@settings(max_examples=200)
+@given(texts, patterns)
+def test_when_counting(text, pattern):
+    result = Agent(scope_with({"a": text})).ok("grep", pattern=pattern, output_mode="count")
+    count = len(line_by_line({"a": text}, pattern, 0))
+    assert result.content["matches"] == ([f"a:{count}"] if count else [])
 
 
 @settings(max_examples=200)

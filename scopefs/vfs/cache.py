@@ -66,6 +66,11 @@ class Cache:
             entry: T = self._entries[key][0]
             return entry
 
+    def peek(self, key: Hashable) -> Any:
+        """The entry, if there is one. Looking does not count as using it."""
+        held = self._entries.get(key)
+        return held and held[0]
+
     def record(self, account: Account, size: int) -> None:
         with self._lock:
             if account.open:

@@ -9,13 +9,14 @@ from scopefs.vfs.batches import batches
 from scopefs.vfs.cache import Account
 from scopefs.vfs.call import check_call
 from scopefs.vfs.errors import Error, NotFound, NotText, ToolFailed
-from scopefs.vfs.formats import UnreadableForNow, readable_text
+from scopefs.vfs.formats import UnreadableForNow, is_converted, readable_text
 from scopefs.vfs.policy import Limits
 from scopefs.vfs.volume import Blob, FileInfo, Linked, Volume
 
 BATCH_BYTES = 4 << 20
 BATCH_FILES = 256
 ENTRY_BYTES = 250
+LARGEST_RENEWED = 1 << 20
 
 Loaded = str | Error
 """A file's text, or why there is none: `NotText`, `NotFound` if it has gone, or a failure."""
@@ -86,6 +87,12 @@ class Texts:
             if self._account.reserve(entry.weight):
                 self._entries[blob.info.path] = entry
         return text
+
+    def renew(self, written: Blob, limits: Limits) -> None:
+        """Follow a change to a file whose text is kept, which saves the next grep a fetch."""
+        path, size = written.info.path, written.info.size
+        if path in self._entries and size <= LARGEST_RENEWED and not is_converted(path):
+            self.take_in(written, limits)
 
     def forget(self, path: str, *, unless_version: str | None) -> None:
         entry = self._entries.get(path)

@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast
 
+import wcmatch.glob
+
 from scopefs.backends.memory import MemoryBackend
 from scopefs.vfs.catalog import Pruning
 from scopefs.vfs.drive import Drive
@@ -29,6 +31,8 @@ SQL_SCHEMES = ("sqlite", "postgresql", "postgres")
 _SCHEME = re.compile(
     r"([^/:]{2,})://|([\w+.-]{2,}):[/:]|:?(sqlite|postgres(?:ql)?|s3|memory):", re.IGNORECASE
 )
+
+_stores_on_disk: set[Path] = set()
 
 
 class NotAFolder(ValueError):
@@ -64,18 +68,20 @@ def open_store(
     backend = _store_backend(location, for_backend, create)
     if not create and backend.disk_path and not os.path.exists(backend.disk_path):
         raise NotFound("There is no such store.", detail=backend.disk_path)
+    if backend.disk_path:
+        _stores_on_disk.add(Path(backend.disk_path).resolve())
     return Store(open_state(backend, STORE_RECORD, Pruning(), saving=create, **for_store))
 
 
 def open_folder(location: str | os.PathLike[str], **settings: Unpack[OpenFolderSettings]) -> Scope:
     """Serve a directory, an S3 prefix or any fsspec URL that exists already, with no tenants."""
     for_backend, for_store, given = _split(settings, BackendSettings, StoreSettings, Options)
-    deny = (*SECRET_FILES, *texts_of("deny", given.get("deny", ())))
+    backend, disk_prefixes = _folder_backend(os.fspath(location), for_backend)
+    deny = (*SECRET_FILES, *texts_of("deny", given.get("deny", ())), *_databases_in(backend))
     options = cast(Options, {"respect_gitignore": True, **given, "deny": deny})
     rules, _ = parse_options(options)
     if rules.allowed_extensions is not None:
         options["allowed_extensions"] = rules.allowed_extensions  # It may have been an iterator.
-    backend, disk_prefixes = _folder_backend(os.fspath(location), for_backend)
     if backend.books("").stat(STORE_RECORD):
         raise NotAFolder(
             "This is the root of a store, and holds every tenant's files. "
@@ -87,6 +93,17 @@ def open_folder(location: str | os.PathLike[str], **settings: Unpack[OpenFolderS
     state.scratch = open_state(MemoryBackend(), STORE_RECORD, Pruning(), saving=False)
     weakref.finalize(state, backend.close)
     return Scope.of(Drive(state, ""), options, disk_prefixes)
+
+
+def _databases_in(folder: Backend) -> list[str]:
+    """Patterns for this process's SQLite stores. Such a file holds every tenant, and merely
+    closing it after a read would drop the locks that SQLite relies on."""
+    return [
+        f"/{wcmatch.glob.escape(path.relative_to(folder.disk_path).as_posix())}{ending}"
+        for path in sorted(_stores_on_disk)
+        if folder.disk_path and path.is_relative_to(folder.disk_path) and not path.is_dir()
+        for ending in ("", "-journal", "-shm", "-wal")
+    ]
 
 
 def _split(settings: Mapping[str, Any], *kinds: type) -> list[dict[str, Any]]:

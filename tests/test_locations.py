@@ -60,6 +60,12 @@ class TestOpenFolder:
         with pytest.raises(ValueError, match="root of a store"):
             scopefs.open_folder(tmp_path / "store")
 
+    def test_the_file_of_an_open_sqlite_store_is_left_out(self, tmp_path):
+        make(tmp_path, {"a.md": ""})
+        with scopefs.open_store(f"sqlite:///{tmp_path}/[all] files.db") as store:
+            store.scope("acme").write("secret.md", "")
+            assert scopefs.open_folder(tmp_path).glob("**") == ["a.md"]
+
     def test_reading_creates_nothing(self, tmp_path):
         make(tmp_path, {"a.md": "walrus"})
         files = scopefs.open_folder(tmp_path)

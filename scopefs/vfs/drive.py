@@ -18,14 +18,15 @@ from scopefs.vfs.changes import (
     current_rehearsal,
 )
 from scopefs.vfs.errors import Error
-from scopefs.vfs.history.journal import Journal
+from scopefs.vfs.history.journal import Journal, tag_of
 from scopefs.vfs.history.recording import record, record_link
 from scopefs.vfs.leases import leased
+from scopefs.vfs.policy import Limits
 from scopefs.vfs.quotas import Ledger, has_quotas
 from scopefs.vfs.records import Record
 from scopefs.vfs.state import StoreState
 from scopefs.vfs.tenants import encode_tenant
-from scopefs.vfs.volume import Delete, FileInfo, Move, Outcome, Put, Step, Volume
+from scopefs.vfs.volume import Blob, Delete, FileInfo, Move, Outcome, Put, Step, Volume
 
 MOVING_RECORD = "moving"
 
@@ -33,13 +34,21 @@ logger = logging.getLogger("scopefs")
 
 
 class Drive:
-    def __init__(self, state: StoreState, tenant: str, *, private: bool = False) -> None:
+    def __init__(
+        self, state: StoreState, tenant: str, *, private: bool = False, visitor: str = ""
+    ) -> None:
         """The tenant is "" in `open_folder`. A private drive serves the tenant's bookkeeping."""
         self.state = state
         self.tenant = tenant
         self.private = private
+        self._visitor = visitor
         self.name = encode_tenant(tenant)
         self.identity = state.serial, tenant, private
+
+    def mounted_by(self, home: "Drive") -> "Drive":
+        """Tenants who share a mount may well have the same session and turn ids."""
+        visitor = "" if home.tenant == self.tenant else tag_of(home.tenant)
+        return Drive(self.state, self.tenant, private=self.private, visitor=visitor)
 
     @cached_property
     def volume(self) -> Volume:
@@ -57,6 +66,11 @@ class Drive:
             self.identity, lambda account: Catalog(volume, account, pruning)
         )
 
+    def note_written(self, written: Blob, limits: Limits) -> None:
+        catalog: Catalog | None = self.state.cache.peek(self.identity)
+        if catalog and current_rehearsal() is None:
+            catalog.texts.renew(written, limits)
+
     def turn_at(self, key: str) -> AbstractContextManager[None]:
         """Wait for this process's other writers of `key`."""
         return holding(self.state.queue_for((self.identity, key)))
@@ -65,7 +79,8 @@ class Drive:
         return bool(self._settings().get("history"))
 
     def journal(self, settings: Record | None = None) -> Journal:
-        return Journal(self.books, settings or self._settings(), self._turn_at_record)
+        settings = settings or self._settings()
+        return Journal(self.books, settings, self._turn_at_record, self._visitor)
 
     def ledger(self, settings: Record | None = None) -> Ledger:
         return Ledger(self.volume, self.books, settings or self._settings(), self._turn_at_record)

@@ -221,7 +221,7 @@ class Scope:
 
     def read_version(self, path: PathLike, version: Version | str) -> bytes:
         """The bytes of a version, given as itself or by its id."""
-        return versions.read_version(self.tree, path, version).data
+        return versions.read_version(self.tree, path, version)
 
     def restore_version(self, path: PathLike, version: Version | str) -> FileInfo:
         """Give the file an earlier version's bytes and content type."""

@@ -182,7 +182,8 @@ class Tree:
             at = mount.window.at
             window = mount.window.under(*(Layer(base + at, rules) for base, rules in outer.layers))
             limits = mount.limits.within(holder.limits)
-            added.append(Mount(mount.drive, replace(window, at=prefix + at), limits))
+            drive = mount.drive.mounted_by(self.home)
+            added.append(Mount(drive, replace(window, at=prefix + at), limits))
         covering = replace(holder.window, covered=(*holder.window.covered, outer.root))
         kept = [replace(m, window=covering) if m is holder else m for m in self.mounts]
         deepest_first = sorted(added + kept, key=lambda mount: -len(mount.window.at))

@@ -83,11 +83,28 @@ class Linked(NotAllowed):
         self.target = target
 
 
+class Permissions(NamedTuple):
+    """Who may use a file on a disk."""
+
+    mode: int
+    owner: int
+    group: int
+    access_list: str
+    reach: int
+    """The bits of a mode that count, because the folders above the file let those users in."""
+
+    def of_a_copy(self) -> "Permissions":
+        """For the same bytes in another folder, where no more users may read them."""
+        return self._replace(mode=self.mode & self.reach & 0o044 | 0o600)
+
+
 class Put(NamedTuple):
     path: str
     data: bytes
     content_type: str | None
     expect: Expected
+    permissions: Permissions | None = None
+    """Only for a volume whose `permissions_of` gives some, which heeds them in `apply`."""
 
 
 class Delete(NamedTuple):
@@ -157,7 +174,7 @@ class Volume(ABC):
     def _outcome_of(self, step: Step) -> Outcome:
         try:
             if isinstance(step, Put):
-                return self.put(*step)
+                return self.put(step.path, step.data, step.content_type, step.expect)
             if isinstance(step, Move):
                 return self.move(*step)
             self.delete(*step)
@@ -205,6 +222,10 @@ class Volume(ABC):
         """Whether two spellings name one file, as on a disk that ignores letter case."""
         return False
 
+    def permissions_of(self, path: str) -> Permissions | None:
+        """None where files have none of their own. Otherwise raises `NotFound`."""
+        return None
+
     def put_link(self, path: str, target: str) -> None:
         """Make a link, or raise `Conflict` if the name is taken. Only for volumes with links."""
         raise NotImplementedError
@@ -221,6 +242,8 @@ class Backend(ABC):
     """Whether a call can block past `time_left`, so that tools must wait on another thread."""
     moves_atomically: bool = False
     """Whether `move` is one step. If not, a tenant's moves take turns under a lease."""
+    versions_last: bool = True
+    """False if a touch or a backup gives the same bytes a new version, so checkpoints hash them."""
     writable: bool = True
     """False makes every scope read-only."""
     disk_path: str | None = None

@@ -82,7 +82,7 @@ def test_what_was_written_while_a_quota_was_off_counts_when_it_is_on_again(whose
     assert used(store) == (3, 3)
 
 
-@pytest.mark.parametrize("any_location", ["directory", "sqlite", "postgresql"], indirect=True)
+@pytest.mark.parametrize("any_location", ["directory", "sqlite", "postgresql", "s3"], indirect=True)
 def test_eight_racing_processes_fill_a_quota_and_never_pass_it(any_location):
     scopefs.open_store(any_location, quota_bytes=205).close()
 

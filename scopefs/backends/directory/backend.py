@@ -27,6 +27,7 @@ class DirectoryBackend(Backend):
     """Nothing is made in `root` until something is written. `create` makes it if it is missing."""
 
     moves_atomically = True
+    versions_last = False
 
     def __init__(self, root: str | Path, *, create: bool = False) -> None:
         if sys.platform == "win32":

@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 from scopefs.backends.directory.failures import translate
 from scopefs.backends.directory.folders import (
+    if_permitted,
     open_folder_in,
     status_in,
     sync_folder,
 )
 from scopefs.vfs.errors import NotAllowed
+from scopefs.vfs.gitignore import GITIGNORE
 from scopefs.vfs.paths import RESERVED_PREFIX, is_tidy, name_of
 from scopefs.vfs.volume import Linked
 
@@ -31,6 +33,25 @@ NO_SUCH_FOLDER = (FileNotFoundError, NotADirectoryError)
 
 def is_store(folder: int) -> bool:
     return os.access(STORE_MARK, os.F_OK, dir_fd=folder)
+
+
+def _keep_to_its_writers(folder: int) -> None:
+    """History and private files tell of files that a reader of the root may not be allowed."""
+    mode = wanted = stat.S_IMODE(os.fstat(folder).st_mode)
+    for may_write, everything in ((stat.S_IWGRP, stat.S_IRWXG), (stat.S_IWOTH, stat.S_IRWXO)):
+        if not mode & may_write:
+            wanted &= ~everything
+    if wanted != mode:
+        with if_permitted():
+            os.fchmod(folder, wanted)
+
+
+def _hide_from_git(folder: int) -> None:
+    """In a working tree, `git add -A` would commit old versions, and `git stash -u` take them."""
+    with suppress(FileExistsError), if_permitted():
+        file = os.open(GITIGNORE, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+        with open(file, "wb") as stream:
+            stream.write(b"*\n")
 
 
 class Tree(NamedTuple):
@@ -79,6 +100,10 @@ class Trail:
             for depth, name in enumerate(self._names):
                 self.end = self._descend(depth, name, path, create)
                 self._folders.append(self.end)
+                if create and depth == 0 and name == RESERVED_PREFIX:
+                    _hide_from_git(self.end)
+                if create and depth == len(tree.base) and tree.base[: len(BOOKS)] == BOOKS:
+                    _keep_to_its_writers(self.end)
                 if depth >= len(tree.base) and is_store(self.end):
                     raise NotAllowed("The path is not available here. Use another.")
         except BaseException:
@@ -104,6 +129,10 @@ class Trail:
         if status and stat.S_ISLNK(status.st_mode):
             raise self.tree.linked(self.end, path, path)
         return status
+
+    def statuses(self) -> list[os.stat_result]:
+        """Of the folders below the root."""
+        return list(map(os.fstat, self._folders[1:]))
 
     def sync(self) -> None:
         """Make this folder's names durable, and those of the folders that were made for it."""

@@ -12,6 +12,7 @@ from scopefs.backends.directory.failures import after_change, before_change
 from scopefs.backends.directory.feed import DirectoryFeed
 from scopefs.backends.directory.folders import locked, remove_if_hollow, status_in
 from scopefs.backends.directory.linux import is_local
+from scopefs.backends.directory.permissions import permissions_in
 from scopefs.backends.directory.reading import read_file
 from scopefs.backends.directory.scanning import Scanner
 from scopefs.backends.directory.tree import NO_SUCH_FOLDER, Trail, Tree
@@ -26,6 +27,7 @@ from scopefs.vfs.volume import (
     Feed,
     FileInfo,
     Outcome,
+    Permissions,
     Put,
     Skip,
     Step,
@@ -111,6 +113,14 @@ class DirectoryVolume(Volume):
             except (NotAllowed, *NO_SUCH_FOLDER):
                 return False
 
+    def permissions_of(self, path: str) -> Permissions:
+        with before_change:
+            try:
+                with Trail(self._tree, parent_of(path), path) as trail:
+                    return permissions_in(trail, name_of(path))
+            except NO_SUCH_FOLDER:
+                raise NotFound from None
+
     def put_link(self, path: str, target: str) -> None:
         """`target` is a path in this volume. The link is relative, so the volume can be moved."""
 
@@ -173,9 +183,11 @@ class DirectoryVolume(Volume):
         try:
             check_call()
             return self._put_together(puts)
-        except (NotAllowed, Conflict, PathConflict):
+        except (NotAllowed, Conflict, PathConflict) as error:
+            if len(puts) == 1:
+                return [error]
             # What is wrong with the folder means something different for each path.
-            return [self._outcome_of(put) for put in puts]
+            return [self._outcomes_of([put])[0] for put in puts]
         except Error as error:
             return [error] * len(puts)
 

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from scopefs.backends.directory.attributes import ContentTypes, inherit
 from scopefs.backends.directory.failures import translate
 from scopefs.backends.directory.folders import draft_name, remove_drafts, remove_if_hollow, sync
+from scopefs.backends.directory.permissions import grant
 from scopefs.backends.directory.tree import Trail
 from scopefs.backends.directory.versions import info_of, settle, stamp
 from scopefs.vfs.errors import Error, NotAllowed, PathConflict
@@ -116,14 +117,16 @@ class Batch:
             if old:
                 self._require_writable(name_of(put.path))
             like = self._like or (old and Original(self._folder, name_of(put.path), old))
-            draft = self._create(put, mode=0o600 if like else 0o666)
+            draft = self._create(put, mode=0o600 if like or put.permissions else 0o666)
             rest = memoryview(put.data)
             while rest:
                 rest = rest[os.write(draft.file, rest) :]
             stamp(draft.file)
             if put.content_type is not None:
                 self._types.set(draft.file, put.content_type)
-            if like:
+            if put.permissions:
+                grant(draft.file, put.permissions)
+            elif like:
                 inherit(draft.file, *like)
             draft.status = os.fstat(draft.file)
             if in_company and sys.platform == "linux":
@@ -174,7 +177,7 @@ class Batch:
             if drafts:
                 self._trail.sync()
             for draft in drafts:
-                path, _, content_type, _ = draft.put
+                path, content_type = draft.put.path, draft.put.content_type
                 after = os.fstat(draft.file)
                 before = draft.status or after
                 self._outcomes[path] = landed(self._folder, path, before, after, content_type)

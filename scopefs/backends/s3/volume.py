@@ -166,7 +166,7 @@ class S3Volume(Volume):
 
     async def _take(self, step: Step) -> FileInfo | None:
         if isinstance(step, Put):
-            return await self._put(*step)
+            return await self._put(step.path, step.data, step.content_type, step.expect)
         if isinstance(step, Move):
             return await self._move(*step)
         await self._writer.delete(self._prefix + step.path, step.expect)

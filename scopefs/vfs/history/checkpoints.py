@@ -4,11 +4,8 @@ The journal knows every change that came through this library. The listing revea
 not, so that a restore never passes off another program's bytes as the checkpoint's.
 """
 
-import json
 import re
-import zlib
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from scopefs.vfs.catalog import ignore_files
 from scopefs.vfs.errors import InvalidArguments, NotFound, TooLarge
@@ -16,12 +13,10 @@ from scopefs.vfs.gitignore import GITIGNORE
 from scopefs.vfs.history.differences import Difference, Reversion
 from scopefs.vfs.history.entries import Entry, State, digest_of, look_at, same_bytes, state_now
 from scopefs.vfs.history.journal import LISTING, Item, tag_of
+from scopefs.vfs.history.listings import Listed, Listing, load_listing
 from scopefs.vfs.history.obstacles import outstanding
 from scopefs.vfs.history.past import Past, remembering_mounts
-from scopefs.vfs.history.reverting import (
-    require_writable,
-    revert,
-)
+from scopefs.vfs.history.reverting import require_writable, revert
 from scopefs.vfs.mounts import Mount
 from scopefs.vfs.paths import name_of
 from scopefs.vfs.records import afterwards
@@ -31,13 +26,6 @@ from scopefs.vfs.window import Window
 
 _PART = r"[0-9a-f]{12}-[0-9]{1,18}"
 _MARK = re.compile(rf"{_PART}(\.{_PART})*")
-
-
-class Listing(NamedTuple):
-    files: dict[str, tuple[str, int]]
-    """Each key's version and size."""
-    outlooks: list[str]
-    """What decided which files were listed, for each mount of the drive."""
 
 
 def checkpoint(tree: Tree) -> str:
@@ -58,9 +46,8 @@ def restore(tree: Tree, mark: str, *, partial: bool) -> list[Difference]:
 
 def _save_listing(mounts: list[Mount]) -> str:
     journal = mounts[0].drive.journal()
-    files = {key: (file.version, file.size) for m in mounts for key, file in _listed(m).items()}
-    listing = Listing(dict(sorted(files.items())), list(map(_outlook_of, mounts)))
-    data = zlib.compress(json.dumps(listing).encode(), level=1)
+    files = {key: file for mount in mounts for key, file in _listed(mount).items()}
+    data = Listing.of(mounts[0].drive, files, list(map(_outlook_of, mounts))).encoded()
     if len(data) > journal.most_bytes:
         raise TooLarge("The list of these files is larger than history_bytes. Raise that setting.")
     head = journal.head()
@@ -105,34 +92,26 @@ def _reversions(tree: Tree, mark: str) -> list[Reversion]:
     return reversions
 
 
-def _load_listing(past: Past, number: int) -> Listing:
-    if number < past.head.oldest_number:
-        raise NotFound("That checkpoint is older than the history reaches, so it is of no use now.")
-    for item in past.stored:
-        if item.number == number and item.kind == LISTING:
-            return Listing(*json.loads(zlib.decompress(past.journal.books.read(item.path).data)))
-    raise NotFound("There is no such checkpoint.")
-
-
 def _since(
     mount: Mount, past: Past, number: int, present: dict[str, FileInfo]
 ) -> Iterator[Reversion]:
-    then, outlooks = _load_listing(past, number)
+    then, outlooks = load_listing(past, number)
     is_listable = _listable_in(mount)
     is_complete = _outlook_of(mount) in outlooks
     keys = {entry.key for entry in past.entries(lambda item: item.number > number)}
-    for key, (version, _) in then.items():
-        if present[key].version != version if key in present else is_listable(key):
+    for key, listed in then.items():
+        if present[key].version != listed.version if key in present else is_listable(key):
             keys.add(key)
     if is_complete:
         keys |= present.keys() - then.keys()
     files = mount.drive.volume
     for key, entries in past.changes_to(set(filter(mount.window.shows_file, keys))).items():
         since = [entry for entry in entries if entry.number > number]
+        likeliest_first = [*since, *reversed(entries)]
         file = look_at(files, key)
         if key in then:
-            wanted: State | None = _state_at(*then[key], [*since, *reversed(entries)])
-            if file and file.version == then[key][0] and not since:
+            wanted: State | None = _state_at(then[key], likeliest_first)
+            if file and file.version == then[key].version and not since:
                 continue
         elif is_complete and is_listable(key) and not (since and _was_link(since[0])):
             wanted = None
@@ -140,10 +119,11 @@ def _since(
             wanted = since[0].before
         else:
             continue
-        kept = (entry for entry in entries if same_bytes(entry.before, wanted))
+        kept = (entry for entry in likeliest_first if same_bytes(entry.before, wanted))
         source = next(filter(past.keeps, kept), None)
         now = state_now(files, file, wanted)
-        yield Reversion(mount, past, key, file, now, wanted, source, since)
+        if since or not same_bytes(now, wanted):
+            yield Reversion(mount, past, key, file, now, wanted, source, since)
 
 
 def _listable_in(mount: Mount) -> Callable[[str], bool]:
@@ -155,8 +135,10 @@ def _was_link(entry: Entry) -> bool:
     return bool(entry.before and entry.before.link)
 
 
-def _state_at(version: str, size: int, entries: list[Entry]) -> State:
-    """What the journal knows of a listed version, which may be nothing."""
-    states = [entry.before for entry in entries] + [entry.after for entry in entries]
-    known = (state for state in states if state and state.version == version)
-    return next(known, State(size, "", None, version))
+def _state_at(listed: Listed, entries: list[Entry]) -> State:
+    """What the journal knows of a listed version, or failing that of its bytes."""
+    states = [*(entry.before for entry in entries), *(entry.after for entry in entries)]
+    bare = State(listed.size, listed.digest, None, listed.version)
+    known = [state for state in states if state and state.version == listed.version]
+    known += [state for state in states if state and same_bytes(state, bare)]
+    return known[0] if known else bare

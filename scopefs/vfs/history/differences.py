@@ -13,7 +13,7 @@ from scopefs.vfs.history.past import Past
 from scopefs.vfs.mounts import Mount
 from scopefs.vfs.policy import MIB
 from scopefs.vfs.quotas import Amount
-from scopefs.vfs.volume import FileInfo
+from scopefs.vfs.volume import FileInfo, Permissions
 
 COMPARED_BYTES = 16 * MIB
 
@@ -56,6 +56,12 @@ class Reversion:
     def growth(self) -> Amount:
         wanted = Amount(self.wanted.size, 1) if self.wanted and not self.wanted.link else Amount()
         return wanted.less(Amount.of(self.present))
+
+    @property
+    def permissions(self) -> Permissions | None:
+        """None for a file that has stayed in place, which keeps those that it has now."""
+        has_stayed = self.present and all(change.keeps_permissions for change in self.changes)
+        return None if has_stayed or not self.source else self.source.permissions
 
     def old_bytes(self) -> bytes:
         return self.past.bytes_before(self.source) if self.source and self.wanted else b""

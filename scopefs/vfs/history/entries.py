@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scopefs.vfs.changes import Operation
 from scopefs.vfs.errors import NotFound
-from scopefs.vfs.volume import FileInfo, Linked, Volume
+from scopefs.vfs.volume import FileInfo, Linked, Permissions, Volume
 
 LINK_DIGEST = "link"
 
@@ -47,6 +47,15 @@ class Entry:
     """The other end of a move."""
     landed: bool = False
     """False while the change is under way, and for good if its process died."""
+    visitor: str = ""
+    """Stands for the tenant who made the change through a mount."""
+    permissions: Permissions | None = None
+    """Those of the file before, on a disk."""
+
+    @property
+    def keeps_permissions(self) -> bool:
+        """False if the change left another file in this one's place, or none."""
+        return bool(self.before and self.after and not self.other_key)
 
     def encoded(self) -> bytes:
         return json.dumps({name: getattr(self, name) for name in self.__match_args__}).encode()
@@ -55,7 +64,8 @@ class Entry:
     def decoded(cls, data: bytes) -> "Entry":
         fields = json.loads(data)
         states = {side: fields[side] and State(*fields[side]) for side in ("before", "after")}
-        return cls(**fields | states)
+        permissions = fields["permissions"] and Permissions(*fields["permissions"])
+        return cls(**fields | states | {"permissions": permissions})
 
     def erased(self) -> "Entry":
         """Only that there was a change, so that nothing is restored as if there had been none."""

@@ -66,8 +66,8 @@ def tag_of(*values: str | None) -> str:
     return digest_of(json.dumps(values).encode())[:12]
 
 
-def turn_tag_of(turn_id: str | None, session_id: str | None) -> str:
-    return "" if turn_id is None else f"{tag_of(turn_id)}-{tag_of(session_id)}"
+def turn_tag_of(turn_id: str | None, session_id: str | None, visitor: str = "") -> str:
+    return "" if turn_id is None else f"{tag_of(turn_id)}-{tag_of(session_id)}-{visitor}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +75,8 @@ class Journal:
     books: Volume
     settings: Record
     turn: Callable[[str], AbstractContextManager[None]]
+    visitor: str
+    """Stands for the tenant who has these files mounted. Empty for their owner."""
 
     @property
     def most_bytes(self) -> int:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cache
 
 from scopefs.vfs.catalog import Pruning
-from scopefs.vfs.errors import Conflict, Error, PathConflict, TooLarge
+from scopefs.vfs.errors import Conflict, Error, PathConflict
 from scopefs.vfs.history.differences import Place, Reversion
-from scopefs.vfs.history.entries import look_at
+from scopefs.vfs.history.entries import State, look_at
+from scopefs.vfs.history.past import Past
 from scopefs.vfs.mounts import Mount
 from scopefs.vfs.paths import ancestors, appearance
 from scopefs.vfs.volume import Linked
@@ -61,6 +62,11 @@ def _folded(key: str) -> str:
     return appearance(key.casefold())
 
 
+def not_kept(past: Past, old: State | None) -> Conflict:
+    is_large = old and old.size > past.journal.most_bytes
+    return Conflict(f"the history does not hold what it was{', for its size' if is_large else ''}")
+
+
 def _obstacle_to(
     one: Reversion, leaving: set[Place], stranded: set[Place], room_in: Callable[[Mount], "_Room"]
 ) -> Error | None:
@@ -69,9 +75,7 @@ def _obstacle_to(
     if one.wanted is None:
         return None
     if not (one.source and one.past.keeps(one.source)):
-        return Conflict("the history does not hold what it was")
-    if one.wanted.size > one.mount.limits.max_file_bytes:
-        return TooLarge(f"it was over the limit of {one.mount.limits.max_file_bytes:,} bytes")
+        return not_kept(one.past, one.wanted)
     if one.present is None:
         identity = one.mount.drive.identity
         in_the_way = room_in(one.mount).keys_in_the_way(one.key)

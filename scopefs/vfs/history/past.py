@@ -73,6 +73,10 @@ class Past:
                 following = entry.before
         return landed[::-1]
 
+    def is_ours(self, turn_tag: str) -> bool:
+        """Whoever has the files mounted has a say in their own turns only, and the owner in all."""
+        return turn_tag.endswith(self.journal.visitor)
+
     def keeps(self, entry: Entry) -> bool:
         """Whether what the change replaced can be put back."""
         before = entry.before

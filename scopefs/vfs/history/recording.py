@@ -4,10 +4,11 @@ Afterwards its entry is marked as landed, or removed if it failed. An entry that
 unmarked is judged by whoever reads it.
 """
 
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scopefs.vfs.batches import batches
 from scopefs.vfs.call import current_call
@@ -16,10 +17,22 @@ from scopefs.vfs.errors import Conflict, Error, NotFound
 from scopefs.vfs.history.entries import Entry, State, digest_of, id_text
 from scopefs.vfs.history.journal import CONTENT, ENTRY, Head, Item, Journal, tag_of, turn_tag_of
 from scopefs.vfs.records import afterwards, beforehand
-from scopefs.vfs.volume import Blob, Expect, FileInfo, Move, Outcome, Put, Volume
+from scopefs.vfs.volume import (
+    Blob,
+    Expect,
+    FileInfo,
+    Move,
+    Outcome,
+    Permissions,
+    Put,
+    Volume,
+    require,
+)
 
 BATCH_FILES = 256
 BATCH_BYTES = 16 << 20
+
+logger = logging.getLogger("scopefs")
 
 
 class _Draft(NamedTuple):
@@ -46,7 +59,8 @@ def record(
 
 def record_link(journal: Journal, link: FileInfo, operation: Operation) -> None:
     """Note a link that was just made. It replaced nothing, so nothing had to be kept first."""
-    entry = replace(_new_entry(link.path, operation, None), after=State.of(link, None), landed=True)
+    entry = _new_entry(journal, link.path, operation)
+    entry = replace(entry, after=State.of(link, None), landed=True)
     with afterwards():
         _save(journal, [_Draft(0, entry, None)])
 
@@ -68,7 +82,7 @@ def _record_batch(
     old = _old_bytes(files, intents, journal.most_bytes)
     for place, intent in enumerate(intents):
         try:
-            drafts += _drafts_of(place, intent, old)
+            drafts += _drafts_of(journal, files, place, intent, old)
         except Error as error:
             outcomes[place] = error
     if drafts:
@@ -88,47 +102,61 @@ def _old_bytes(files: Volume, intents: list[Intent], most: int) -> dict[str, Blo
     return {file.path: blob for file, blob in zip(kept, blobs, strict=True)}
 
 
-def _new_entry(key: str, operation: Operation, before: State | None) -> Entry:
+def _new_entry(journal: Journal, key: str, operation: Operation) -> Entry:
     call = current_call()
     session_id, turn_id = id_text(call.session_id), id_text(call.turn_id)
     by_tool = call.deadline is not None  # The host's own calls have none.
-    return Entry(0, key, operation, time.time(), session_id, turn_id, by_tool, before, None)
+    made = operation, time.time(), session_id, turn_id, by_tool
+    return Entry(0, key, *made, before=None, after=None, visitor=journal.visitor)
 
 
-def _drafts_of(place: int, intent: Intent, old: dict[str, Blob | Error]) -> list[_Draft]:
+def _drafts_of(
+    journal: Journal, files: Volume, place: int, intent: Intent, old: dict[str, Blob | Error]
+) -> list[_Draft]:
     operation, step, replaced = intent
-    before, data = _state_of(replaced, old)
-    entry = _new_entry(step.path, operation, before)
+
+    def draft(key: str, file: FileInfo | None, **fields: Any) -> _Draft:
+        before, data, permissions = _kept_of(files, file, old)
+        entry = _new_entry(journal, key, operation)
+        return _Draft(place, replace(entry, before=before, permissions=permissions, **fields), data)
+
+    if replaced and replaced.size > journal.most_bytes:
+        logger.warning("History cannot keep %r, which is over history_bytes", replaced.path)
     if isinstance(step, Move):
-        moved, moved_data = _state_of(step.source, old)
-        leaving = replace(entry, key=step.source.path, before=moved, other_key=step.path)
-        arriving = replace(entry, after=moved, other_key=step.source.path)
-        return [_Draft(place, leaving, moved_data), _Draft(place, arriving, data)]
+        leaving = draft(step.source.path, step.source, other_key=step.path)
+        moved = leaving.entry.before
+        return [leaving, draft(step.path, replaced, after=moved, other_key=step.source.path)]
     if isinstance(step, Put):
-        entry = replace(entry, after=State(len(step.data), digest_of(step.data), step.content_type))
-    return [_Draft(place, entry, data)]
+        after = State(len(step.data), digest_of(step.data), step.content_type)
+        return [draft(step.path, replaced, after=after)]
+    return [draft(step.path, replaced)]
 
 
-def _state_of(
-    file: FileInfo | None, old: dict[str, Blob | Error]
-) -> tuple[State | None, bytes | None]:
+def _kept_of(
+    files: Volume, file: FileInfo | None, old: dict[str, Blob | Error]
+) -> tuple[State | None, bytes | None, Permissions | None]:
     if file is None or (blob := old.get(file.path)) is None:
-        return file and State.of(file, None), None
-    if isinstance(blob, Error):
-        raise Conflict() if isinstance(blob, NotFound) else blob
-    if blob.info.version != file.version:
-        raise Conflict
-    return State.of(*blob), blob.data
+        return file and State.of(file, None), None, None
+    try:
+        if isinstance(blob, Error):
+            raise blob
+        require(file.version, blob.info)
+        return State.of(*blob), blob.data, files.permissions_of(file.path)
+    except NotFound:
+        raise Conflict from None
 
 
 def _save(journal: Journal, drafts: list[_Draft]) -> tuple[Head, list[Item]]:
     head, positions = journal.reserve([len(draft.data or b"") for draft in drafts])
     items, steps = [], []
     for (number, offset), (_, entry, data) in zip(positions, drafts, strict=True):
-        turn_tag = turn_tag_of(entry.turn_id, entry.session_id)
+        turn_tag = turn_tag_of(entry.turn_id, entry.session_id, entry.visitor)
         items.append(item := Item(number, offset, tag_of(entry.key), turn_tag, ENTRY))
         if data is not None:
-            steps.append(Put(item._replace(kind=CONTENT).path, data, None, Expect.ANYTHING))
+            copy, readers = item._replace(kind=CONTENT), entry.permissions
+            steps.append(
+                Put(copy.path, data, None, Expect.ANYTHING, readers and readers.of_a_copy())
+            )
         steps.append(Put(item.path, replace(entry, number=number).encoded(), None, Expect.ANYTHING))
     journal.store(steps)
     return head, items

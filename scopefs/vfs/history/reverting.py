@@ -101,7 +101,8 @@ def _writing(one: Reversion) -> Intent:
     assert one.wanted is not None
     before = None if _must_go_first(one) else one.present
     expect = before.version if before else Expect.ABSENT
-    return Intent("restore", Put(one.key, one.old_bytes(), one.wanted.content_type, expect), before)
+    step = Put(one.key, one.old_bytes(), one.wanted.content_type, expect, one.permissions)
+    return Intent("restore", step, before)
 
 
 def _task(one: Reversion, intent: Intent) -> Task:

@@ -9,6 +9,7 @@ from scopefs.vfs.errors import Conflict, InvalidArguments, NotFound
 from scopefs.vfs.history.differences import Difference, Reversion
 from scopefs.vfs.history.entries import Entry, id_text, look_at, same_bytes, state_now
 from scopefs.vfs.history.journal import tag_of, turn_tag_of
+from scopefs.vfs.history.obstacles import not_kept
 from scopefs.vfs.history.past import Past, remembering_mounts, require_history
 from scopefs.vfs.history.reverting import require_writable, revert
 from scopefs.vfs.mounts import Mount
@@ -25,14 +26,16 @@ def undo_turn(
     if session_id is not ...:
         tag = turn_tag_of(str(turn_id), id_text(session_id))
     sessions: set[str] = set()
+    expired: set[str] = set()
     reversions: list[Reversion] = []
-    pasts = [(mount, Past(mount.drive)) for mount in remembering_mounts(tree)]
-    for mount, past in pasts:
+    for mount in remembering_mounts(tree):
+        past = Past(mount.drive)
         for changes in _changes_in_turn(mount, past, tag):
             sessions.update(past.items[change.number].turn_tag for change in changes)
             reversions.append(_reversion_of(mount, past, changes))
-    expired = {old for _, past in pasts for old in past.head.expired_turns if old.startswith(tag)}
-    if sessions and len(sessions | expired) > 1:
+        expired.update(filter(past.is_ours, past.head.expired_turns))
+    expired = {old for old in expired if old.startswith(tag)}
+    if sessions and len({_without_visitor(each) for each in sessions | expired}) > 1:
         raise InvalidArguments("Several sessions have a turn of that id. Give session_id too.")
     if expired and not (partial and reversions):
         raise NotFound("The history no longer holds all of that turn, so nothing was changed.")
@@ -41,9 +44,14 @@ def undo_turn(
     return revert(reversions, partial=partial)
 
 
+def _without_visitor(turn_tag: str) -> str:
+    """One turn may have changed the tenant's own files, and mounted ones as a visitor."""
+    return turn_tag.rpartition("-")[0]
+
+
 def _changes_in_turn(mount: Mount, past: Past, tag: str) -> Iterator[list[Entry]]:
     """The turn's changes, file by file."""
-    entries = past.entries(lambda item: item.turn_tag.startswith(tag))
+    entries = past.entries(lambda one: one.turn_tag.startswith(tag) and past.is_ours(one.turn_tag))
     numbers = {entry.number for entry in entries}
     keys = {entry.key for entry in entries if mount.window.shows_file(entry.key)}
     for changes in past.changes_to(keys).values():
@@ -58,7 +66,7 @@ def _reversion_of(mount: Mount, past: Past, changes: list[Entry]) -> Reversion:
     now = state_now(files, file, last.after, first.before)
     obstacle = None
     if any(side and not side.digest for side in (first.before, last.after)):
-        obstacle = Conflict("the history does not hold what it was")
+        obstacle = not_kept(past, first.before)
     elif not same_bytes(now, last.after):
         obstacle = Conflict("someone has changed it since")
     elif not all(same_bytes(one.after, other.before) for one, other in pairwise(changes)):
@@ -75,9 +83,9 @@ def undo_last_change(tree: Tree, path: PathLike) -> list[Difference]:
     key = tree.find(tidy).key
     require_history(mount)
     past = Past(mount.drive)
-    session_id = id_text(current_call().session_id)
+    caller = id_text(current_call().session_id), past.journal.visitor
     standing = _not_taken_back(past.changes_to([key])[key])
-    own = [one for one in standing if one.by_tool and one.session_id == session_id]
+    own = [one for one in standing if one.by_tool and (one.session_id, one.visitor) == caller]
     if not own:
         raise InvalidArguments(f"You have no change to {tidy} left to undo. Edit it instead.")
     changes = [own[-1]]

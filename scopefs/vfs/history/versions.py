@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from scopefs.vfs.changes import Operation
-from scopefs.vfs.content_types import content_type_for
+from scopefs.vfs.changes import Intent, Operation
+from scopefs.vfs.content_types import content_type_for, described
 from scopefs.vfs.errors import NotFound
 from scopefs.vfs.history.entries import Entry
 from scopefs.vfs.history.journal import CONTENT, ENTRY, tag_of
@@ -13,7 +13,7 @@ from scopefs.vfs.history.reverting import finish_restoring
 from scopefs.vfs.mounts import Mount
 from scopefs.vfs.tree import PathLike, Tree
 from scopefs.vfs.volume import Expect, FileInfo, Put
-from scopefs.vfs.writing.contents import Contents, rewrite
+from scopefs.vfs.writing.landing import land
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,29 +41,54 @@ def history(tree: Tree, path: PathLike) -> list[Version]:
             entry.before.content_type or content_type_for(entry.key),
             datetime.fromtimestamp(entry.time, UTC),
             entry.operation,
-            entry.session_id,
-            entry.turn_id,
+            *_ids_of(entry, past),
         )
         for entry in entries
         if entry.before
     ]
 
 
-def read_version(tree: Tree, path: PathLike, version: Version | str) -> Contents:
-    wanted = version.id if isinstance(version, Version) else version
-    _, past, entries = _kept_versions(tree, path)
-    for entry in entries:
-        if entry.before and past.version_id(entry) == wanted:
-            return Contents(past.bytes_before(entry), entry.before.content_type)
-    raise NotFound(f"The history of {tree.tidy(path)} holds no such version.")
+def _ids_of(entry: Entry, past: Past) -> tuple[str | None, str | None]:
+    """In a shared mount, other tenants' sessions and turns are their own business."""
+    is_shown = past.journal.visitor in ("", entry.visitor)
+    return (entry.session_id, entry.turn_id) if is_shown else (None, None)
+
+
+def read_version(tree: Tree, path: PathLike, version: Version | str) -> bytes:
+    past, entry = _find_version(tree, path, version)
+    return past.bytes_before(entry)
 
 
 def restore_version(tree: Tree, path: PathLike, version: Version | str) -> FileInfo:
-    mount = tree.writable_mount_of(tree.tidy(path))
-    contents = read_version(tree, path, version)
-    restored = rewrite(tree, path, "restore", lambda _: contents, read=False)
+    tidy = tree.tidy(path)
+    mount = tree.writable_mount_of(tidy)
+    past, entry = _find_version(tree, tidy, version)
+    data, old = past.bytes_before(entry), entry.before
+    since = [one for one in past.changes_to([entry.key])[entry.key] if one.number >= entry.number]
+
+    def plan() -> Intent:
+        assert old is not None
+        found = tree.find(tidy, writing=True)
+        if found.file:  # Whatever a scope can delete, it can bring back.
+            mount.require_size(tidy, len(data))
+        has_stayed = found.file and all(change.keeps_permissions for change in since)
+        permissions = None if has_stayed else entry.permissions
+        step = Put(found.key, data, old.content_type, found.expect, permissions)
+        return Intent("restore", step, found.file)
+
+    restored = land(mount, tidy, plan)
+    assert restored is not None
     finish_restoring(mount)
-    return restored.after.info
+    return described(restored, mount.window.path_of(restored.path))
+
+
+def _find_version(tree: Tree, path: PathLike, version: Version | str) -> tuple[Past, Entry]:
+    wanted = version.id if isinstance(version, Version) else version
+    _, past, entries = _kept_versions(tree, path)
+    for entry in entries:
+        if past.version_id(entry) == wanted:
+            return past, entry
+    raise NotFound(f"The history of {tree.tidy(path)} holds no such version.")
 
 
 def _kept_versions(tree: Tree, path: PathLike) -> tuple[Mount, Past, list[Entry]]:

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import scopefs
+from scopefs.backends.directory import DirectoryBackend
 from tests.agent import Agent, contents_of
-from tests.watching import killed_at
+from tests.watching import Watched, killed_at
 
 
 def kinds(differences):
@@ -52,8 +53,8 @@ def test_clocks_that_disagree_do_not_matter(scope, monkeypatch):
     assert scope.read("a.md") == b"two"
 
 
-def test_names_that_swapped_between_file_and_folder_are_restored(location):
-    with scopefs.open_store(location, history=True) as store:
+def test_names_that_swapped_between_file_and_folder_are_restored(any_location):
+    with scopefs.open_store(any_location, history=True) as store:
         scope = store.scope("acme")
         scope.write_many({"a": "file", "b/c/d": "deep"})
         before, mark = contents_of(scope), scope.checkpoint()
@@ -127,8 +128,6 @@ def test_a_scope_sees_and_restores_only_what_it_shows(scope):
     assert kinds(frozen.diff(mark)) == {"a.md": "changed"}
     with pytest.raises(scopefs.ReadOnly):
         frozen.restore(mark)
-    with pytest.raises(scopefs.TooLarge):
-        narrow.restrict(max_file_bytes=2).restore(mark)
     narrow.restore(mark)
     assert [path for path, data in contents_of(scope).items() if data == b"old"] == ["d/a.md"]
 
@@ -207,11 +206,52 @@ def test_what_another_program_overwrote_cannot_be_restored_and_says_so(folder, t
     assert folder.read_version("added.md", folder.history("added.md")[0]) == b"theirs"
 
 
-def test_a_touch_is_no_change_to_a_file_whose_bytes_are_known(folder, tmp_path):
-    folder.write("a.md", "one")
+def test_a_touch_or_a_chmod_is_no_change(folder, tmp_path):
+    names = ("touched.md", "private.md", "edited.md")
+    for name in names:
+        (tmp_path / name).write_text("old")
     mark = folder.checkpoint()
-    os.utime(tmp_path / "a.md", (1, 1))
-    assert folder.diff(mark) == []
+    for name in names:
+        os.utime(tmp_path / name, (1, 1))
+    (tmp_path / "private.md").chmod(0o600)
+    folder.write("edited.md", "new")
+    assert kinds(folder.restore(mark)) == {"edited.md": "changed"}
+    assert folder.read("edited.md") == b"old"
+
+
+def test_a_rewrite_that_keeps_the_size_and_time_is_a_change(folder, tmp_path):
+    (file := tmp_path / "a.md").write_text("old")
+    os.utime(file, (1, 1))
+    mark = folder.checkpoint()
+    file.write_text("new")
+    os.utime(file, (1, 1))
+    assert kinds(folder.diff(mark)) == {"a.md": "changed"}
+
+
+def test_checkpoints_on_a_disk_hash_each_version_once(tmp_path):
+    backend, read = Watched(DirectoryBackend(tmp_path)), []
+    backend.versions_last = False
+    scope = scopefs.open_store(backend, history=True).scope("acme")
+    scope.write_many({"a.md": "a", "b.md": "b"})
+    scope.checkpoint()
+    scope.write("b.md", "c")
+    backend.before = lambda *request: read.append(request)
+    scope.checkpoint()
+    assert [path for *kind, path in read if kind == ["files", "read"]] == ["b.md"]
+
+
+@pytest.mark.parametrize("location", ["directory", "sqlite"], indirect=True)
+def test_what_changed_while_history_was_off_is_not_passed_off_as_restored(location):
+    with scopefs.open_store(location, history=True) as store:
+        scope = store.scope("acme")
+        scope.write_many({"off.md": "old", "both.md": "old", "on.md": "old"})
+        mark = scope.checkpoint()
+        with scopefs.open_store(location, history=False) as without:
+            without.scope("acme").write_many({"off.md": "off", "both.md": "off"})
+        with scopefs.open_store(location, history=True):
+            scope.write_many({"both.md": "new", "on.md": "new"})
+            obstacles = {one.path: bool(one.obstacle) for one in scope.diff(mark)}
+        assert obstacles == {"both.md": True, "off.md": True, "on.md": False}
 
 
 def test_ignored_files_are_restored_if_changed_by_name_and_never_taken_for_new(folder, tmp_path):

@@ -72,10 +72,40 @@ def test_undo_never_takes_back_half_of_a_move(scope):
     Agent(scope, turn="t").ok("move_file", source="a.md", destination="d/a.md")
     with pytest.raises(scopefs.Conflict, match="moved"):
         scope.subtree("d").undo("t")
-    with pytest.raises(scopefs.TooLarge):
-        scope.restrict(max_file_bytes=1).undo("t")
-    scope.restrict(max_file_bytes=1).undo("t", partial=True)
-    assert contents_of(scope) == {"d/a.md": b"only copy"}
+    scope.write("a.md/in-the-way", "")
+    with pytest.raises(scopefs.PathConflict):
+        scope.undo("t")
+    scope.undo("t", partial=True)
+    assert contents_of(scope) == {"a.md/in-the-way": b"", "d/a.md": b"only copy"}
+
+
+def test_a_scope_can_bring_back_what_it_deleted_or_replaced_whatever_its_size(scope):
+    scope.write_many({"upload.pdf": "a large upload", "data.csv": "a large table"})
+    narrow, before = scope.restrict(max_file_bytes=4), contents_of(scope)
+    Agent(narrow, turn="t").ok("delete_file", path="upload.pdf")
+    Agent(narrow, turn="t").ok("write_file", path="data.csv", content="oops")
+    narrow.undo("t")
+    assert contents_of(scope) == before
+    narrow.delete("upload.pdf")
+    narrow.restore_version("upload.pdf", narrow.history("upload.pdf")[0])
+    assert contents_of(scope) == before
+
+
+@pytest.mark.parametrize("session", ["1", None])
+def test_tenants_who_share_a_mount_neither_undo_nor_see_each_others_turns(kept, session):
+    team = kept.scope("team")
+    team.write_many({"a.md": "old", "b.md": "old"})
+    ann, bob = (kept.scope(name).mount("team", team) for name in ("ann", "bob"))
+    write(ann, "own.md", "ann", session=session, turn="t")
+    write(ann, "team/a.md", "ann", session=session, turn="t")
+    write(bob, "team/b.md", "bob", session=session, turn="t")
+    with_undo(ann, session=session).fails("invalid_arguments", "undo_file", path="team/b.md")
+    seen_by = [(ann, "team/b.md"), (bob, "team/b.md"), (team, "b.md")]
+    assert [viewer.history(path)[0].turn_id for viewer, path in seen_by] == [None, "t", "t"]
+    ann.undo("t")
+    assert contents_of(ann) == {"team/a.md": b"old", "team/b.md": b"oldbob"}
+    with_undo(bob, session=session).ok("undo_file", path="team/b.md")
+    assert team.read("b.md") == b"old"
 
 
 def test_a_turn_that_has_partly_expired_says_so(backend):

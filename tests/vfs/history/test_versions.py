@@ -242,13 +242,14 @@ def test_only_the_newest_versions_are_kept(backend, limit, least, most):
     assert len(backend.stored("acme")) == 2 * len(versions) + 1
 
 
-def test_a_file_larger_than_the_history_can_be_deleted_and_pushes_nothing_out(backend):
+def test_a_file_larger_than_the_history_can_be_deleted_and_pushes_nothing_out(backend, caplog):
     scope = scopefs.open_store(backend, history=True, history_bytes=50).scope("acme")
     scope.write_many({"big.md": "x" * 51, "a.md": "one"})
     scope.write("a.md", "two")
     Agent(scope, turn="t").ok("delete_file", path="big.md")
     assert (scope.history("big.md"), past_of(scope, "a.md")) == ([], [b"one"])
-    with pytest.raises(scopefs.Conflict, match="does not hold"):
+    assert "big.md" in caplog.text
+    with pytest.raises(scopefs.Conflict, match="for its size"):
         scope.undo("t")
 
 

@@ -44,12 +44,23 @@ def test_scopes_of_one_store_fetch_only_what_has_changed():
     backend, store = watched_store({"a": "one", "b": "two"})
     store.scope("acme").grep("o")
     assert backend.take_fetched() == ["a", "b"]
-    store.scope("acme").write("b", "four")
+    scopefs.open_store(backend).scope("acme").write("b", "four")
     backend.take_fetched()
     assert [match.text for match in store.scope("acme", read_only=True).grep("o")] == [
         "one",
         "four",
     ]
+    assert backend.fetched == ["b"]
+
+
+def test_text_that_the_store_wrote_is_not_fetched_back_unless_it_has_changed_again():
+    backend, store = watched_store({"a": "one", "b": "two"})
+    scope = grep_repeatedly(store.scope("acme"))
+    scope.edit("a", "one", "once")
+    scope.edit("b", "two", "too")
+    scopefs.open_store(backend).scope("acme").write("b", "four")
+    backend.take_fetched()
+    assert [match.text for match in scope.grep("o")] == ["once", "four"]
     assert backend.fetched == ["b"]
 
 

@@ -107,6 +107,7 @@ def rewrite(
 
     after = land(mount, tidy, plan)
     assert after is not None
+    mount.drive.note_written(Blob(after, contents.data), mount.limits)
     before = found.file and Blob(described(found.file, found.path), found.data)
     return Rewritten(found.key, before, Blob(described(after, found.path), contents.data))
 

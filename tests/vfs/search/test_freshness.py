@@ -39,7 +39,7 @@ def test_after_an_edit_only_that_file_is_fetched(backend):
     scope.write_many({f"{n}.md": "walrus" for n in range(20)})
     scope.warm()
     backend.fetched.clear()
-    scope.write("7.md", "ferret")
+    scopefs.open_store(backend).scope("acme").write("7.md", "ferret")
     assert len(scope.search("walrus", limit=50)) == 19
     assert backend.fetched == ["7.md"]
 

@@ -92,6 +92,11 @@ def test_an_index_is_built_only_for_much_text_that_is_grepped_repeatedly():
     assert index_of(grep_repeatedly(scope.restrict(deny=["0*"]))) is None
 
 
+def test_many_small_files_get_an_index_if_it_fits():
+    files = {f"{number}.txt": f"number {number}" for number in range(1000)}
+    assert index_of(grep_repeatedly(watched_store(files, cache_bytes=4 * MIB)[1].scope("acme")))
+
+
 def test_warm_builds_the_index_at_once():
     scope = watched_store(CORPUS)[1].scope("acme")
     scope.warm()

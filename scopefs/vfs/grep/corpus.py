@@ -1,4 +1,8 @@
-"""Decides when the files that a scope greps are worth an index, and keeps it within the budget."""
+"""Decides when the files that a scope greps are worth an index, and keeps it within the budget.
+
+It is built early and in one go. It costs as much as dozens of plain scans, so building it out of a
+share of their time would keep hundreds of greps slow, to spare one of them a short wait.
+"""
 
 import threading
 from collections.abc import Hashable, Sequence
@@ -20,6 +24,7 @@ LEAST_EFFORT = 1 << 20
 OUTDATED_SHARE = 1 / 8
 ROOM_PER_CHARACTER = 3
 """An index takes about two bytes. The rest is left for text and for search."""
+ROOM_PER_FILE = 1000
 BUILDING_SECONDS = 3.0
 MAX_CORPORA = 32
 
@@ -69,7 +74,7 @@ class Corpus:
 
         self._replace(None)
         texts = _cached_texts(part, part.view.paths)
-        if _effort(texts) * ROOM_PER_CHARACTER <= self._account.room:
+        if sum(map(_room_for, texts.values())) <= self._account.room:
             self._replace(Index(part.view, texts))
         # What this attempt could not take in is no reason for another.
         allowed_changes = max(LEAST_EFFORT, int(_effort(texts) * OUTDATED_SHARE))
@@ -104,6 +109,10 @@ def prepare(tree: Tree) -> None:
 def _cached_texts(part: Part, paths: Sequence[str]) -> dict[str, str]:
     texts = zip(paths, Sources(part).cached(paths), strict=True)
     return {path: text for path, text in texts if isinstance(text, str)}
+
+
+def _room_for(text: str) -> int:
+    return len(text) * ROOM_PER_CHARACTER + ROOM_PER_FILE
 
 
 def _effort(texts: dict[str, str]) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import regex
 from wcmatch import glob as wcmatch
@@ -33,6 +33,8 @@ _LEADING = re.compile(r"^(?:\.?/)+")
 _TOKEN = re.compile(r"\\.|\[[^/\[\]{}]+\]|[()|\[]", re.DOTALL)
 _GLUED_GLOBSTAR = re.compile(r"(?<![^/])\*\*+(?=[^/*])")
 _SIMPLE = re.compile(r"((?:[^*?\[{\\/]+/)*)(\*\*/)?([^*?\[{\\/]*)\*([^*?\[{\\/]*)")
+_ONE_CHOICE = re.compile(r"([^\[{}\\$]*)\{([^\[{}\\]*,[^\[{}\\]*)\}([^\[{}\\]*)")
+_NOT_PLAIN = re.compile(r"[\[{\\].*|[*?/]|[^!-~]", re.DOTALL)
 
 Select = Callable[[Sequence[str]], list[str]]
 
@@ -41,7 +43,7 @@ class Glob:
     def __init__(self, pattern: str) -> None:
         self.folder = _folder_of(pattern)
         """Every match lies inside this."""
-        self.select = _simple(pattern) or _general(pattern)
+        self.select = _quick(pattern)
         """Gives those of the paths that match, in the same order."""
 
 
@@ -115,6 +117,32 @@ _compiled = lru_cache(maxsize=256)(Glob)
 def _folder_of(pattern: str) -> str:
     folder = plain_folder_above(_SPECIAL.split(pattern)[0])
     return folder if folder and is_tidy(folder) else ""
+
+
+def _quick(pattern: str) -> Select:
+    """Gives what `_general` does, which takes microseconds for each path, but seldom asks it."""
+    variants = _variants(pattern)
+    simple = list(filter(None, map(_simple, variants)))
+    if len(simple) == len(variants):
+        return simple[0] if len(simple) == 1 else partial(_any_of, simple)
+    general = _general(pattern)
+    needed = (max(_NOT_PLAIN.split(variant), key=len) for variant in variants)
+    holds = re.compile("|".join(map(re.escape, needed))).search
+    # A name that is not ASCII may only look as if it held the text.
+    return lambda paths: general([path for path in paths if holds(path) or not path.isascii()])
+
+
+def _variants(pattern: str) -> list[str]:
+    """A glob with one plain pair of braces, written out."""
+    choice = _ONE_CHOICE.fullmatch(pattern)
+    if choice is None or pattern.count(",") >= MAX_ALTERNATIVES:
+        return [pattern]
+    return [choice[1] + option + choice[3] for option in choice[2].split(",")]
+
+
+def _any_of(selects: list[Select], paths: Sequence[str]) -> list[str]:
+    chosen = {path for select in selects for path in select(paths)}
+    return [path for path in paths if path in chosen]
 
 
 def _simple(pattern: str) -> Select | None:

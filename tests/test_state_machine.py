@@ -13,6 +13,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -29,6 +30,8 @@ PATHS = st.sampled_from(NAMES)
 WORDS = st.sampled_from(["ox", "elk", "élan"])
 TEXTS = st.lists(st.tuples(WORDS, st.sampled_from(" \n")).map("".join), max_size=5).map("".join)
 PICKS = st.integers(0, 100)
+TARGETS = PICKS | PATHS
+"""A number picks a file that exists."""
 TENANTS = itertools.count()
 
 
@@ -75,6 +78,10 @@ class Files(RuleBasedStateMachine):
         amounts = (usage(files, mounted) for mounted in (False, True))
         return self.full and any(size > QUOTA_BYTES or n > QUOTA_FILES for size, n in amounts)
 
+    def path_for(self, target):
+        paths = sorted(self.files) or NAMES
+        return paths[target % len(paths)] if isinstance(target, int) else target
+
     def existing(self, path):
         if path not in self.files:
             raise Refused("path_conflict" if inside(self.files, path) else "not_found")
@@ -110,6 +117,18 @@ class Files(RuleBasedStateMachine):
             self.past.append((turn, self.files, after, self.named_by(arguments, after)))
         self.files = after
 
+    @initialize()
+    def start(self):
+        """Even the few short runs that a slow backend gets then have something to take back."""
+        self.write("d/a", "ox elk\nélan ox\n", append=False)
+        if self.full:
+            self.checkpoint()
+        for path in ("a", "m/a", "m/b"):
+            self.write(path, "elk élan\n", append=False)
+        self.edit("d/a", "elk", "yak", every=False)
+        self.move("a", "b", overwrite=False)
+        self.delete("m/b", recursive=False)
+
     @rule(path=PATHS, text=TEXTS, append=st.booleans())
     def write(self, path, text, append):
         whole = self.files.get(path, "") * append + text
@@ -121,8 +140,10 @@ class Files(RuleBasedStateMachine):
             append=append,
         )
 
-    @rule(path=PATHS, old=WORDS, new=st.sampled_from(["", "yak", "ox\nox"]), every=st.booleans())
+    @rule(path=TARGETS, old=WORDS, new=st.sampled_from(["", "yak", "ox\nox"]), every=st.booleans())
     def edit(self, path, old, new, every):
+        path = self.path_for(path)
+
         def expected():
             count = self.existing(path).count(old)
             if count == 0 or (count > 1 and not every):
@@ -132,8 +153,10 @@ class Files(RuleBasedStateMachine):
         arguments = {"old_string": old, "new_string": new, "replace_all": every}
         self.change(expected, "edit_file", path=path, **arguments)
 
-    @rule(path=PATHS, recursive=st.booleans())
+    @rule(path=TARGETS, recursive=st.booleans())
     def delete(self, path, recursive):
+        path = self.path_for(path)
+
         def expected():
             gone = inside(self.files, path) if recursive else []
             if not gone:
@@ -142,8 +165,10 @@ class Files(RuleBasedStateMachine):
 
         self.change(expected, "delete_file", path=path, recursive=recursive)
 
-    @rule(source=PATHS, destination=PATHS, overwrite=st.booleans())
+    @rule(source=TARGETS, destination=PATHS, overwrite=st.booleans())
     def move(self, source, destination, overwrite):
+        source = self.path_for(source)
+
         def expected():
             moving = [source] if source in self.files else inside(self.files, source)
             new = {destination + path[len(source) :]: self.files[path] for path in moving}
@@ -224,6 +249,10 @@ class Files(RuleBasedStateMachine):
         assert stored == sorted(self.files.items())
 
     def teardown(self):
+        if self.marks and self.past:  # So that no run misses these two by chance.
+            for go_back in (self.undo, self.restore):
+                go_back(pick=0)
+                self.the_store_holds_exactly_the_dict()
         for tenant, mounted in zip(self.tenants, (False, True), strict=True):
             counted = self.stores[0].usage(tenant)
             assert (counted.bytes, counted.files) == usage(self.files, mounted)

@@ -7,8 +7,10 @@ import typer
 
 from scopefs.cli import output
 from scopefs.cli.opening import AsJson, Target, takes_target
-from scopefs.cli.output import print_json, print_lines, print_rows
-from scopefs.vfs.history.reverting import Difference
+from scopefs.cli.output import complain, print_json, print_lines, print_rows
+from scopefs.vfs.history.differences import Difference
+
+SOME_LEFT = 1
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -64,22 +66,29 @@ def restore(
     path: Annotated[str | None, typer.Option(help="Give this file an earlier version.")] = None,
     turn: Annotated[str | None, typer.Option(help="Undo this turn instead.")] = None,
     session: Annotated[str | None, typer.Option(help="The session of that turn.")] = None,
+    partial: Annotated[bool, typer.Option("--partial", help="Put back those that can be.")] = False,
     as_json: AsJson = False,
-) -> None:
+) -> int:
     """Put files back: all as at a checkpoint, one as in a version, or those of one turn."""
     with target.open() as scope:
+        restored, differences = [], []
         if turn and not (mark or path):
-            restored = [found.path for found in scope.undo(turn, session_id=session or ...)]
+            differences = scope.undo(turn, session_id=session or ..., partial=partial)
         elif mark and path and not turn:
             restored = [scope.restore_version(path, mark).path]
         elif mark and not turn:
-            restored = [found.path for found in scope.restore(mark)]
+            differences = scope.restore(mark, partial=partial)
         else:
             raise typer.BadParameter("give a checkpoint, a version's id with --path, or --turn")
+    restored += [found.path for found in differences if not found.obstacle]
     if as_json:
         print_json(restored)
     else:
         print_lines(restored)
+    left = [found for found in differences if found.obstacle]
+    for found in left:
+        complain(f"left {found.path}: {found.obstacle}")
+    return SOME_LEFT if left else 0
 
 
 def _fields(difference: Difference) -> dict[str, object]:

@@ -116,6 +116,14 @@ def test_history_diff_and_restore(cli, files):
     cli("restore", code=2)
 
 
+def test_a_partial_restore_says_what_it_left(cli, files):
+    mark = cli("checkpoint").strip()
+    files.write_many({"a.md": "new", "d/b.txt": "new"})
+    files.purge("a.md")
+    assert cli("restore", mark, "--partial", code=1) == "d/b.txt\n"
+    assert "left a.md" in cli.errors
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

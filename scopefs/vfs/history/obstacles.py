@@ -49,17 +49,17 @@ def _moved_on_from(sources: set[Place], reversions: list[Reversion]) -> set[Plac
 
 def _apart_from_aliases(reversions: list[Reversion]) -> Iterable[Reversion]:
     """On a disk that ignores letter case, deleting the new spelling takes the old one too."""
-    leaving = {_folded(one.key): one for one in reversions if one.present and not one.wanted}
+    leaving = {_folded(one): one for one in reversions if one.present and not one.wanted}
     for one in reversions:
-        twin = leaving.get(_folded(one.key)) if one.wanted and one.present else None
+        twin = leaving.get(_folded(one)) if one.wanted and one.present else None
         if twin and not twin.obstacle and one.mount.drive.volume.is_alias(one.key, twin.key):
             yield replace(one, present=None, now=None)
         else:
             yield one
 
 
-def _folded(key: str) -> str:
-    return appearance(key.casefold())
+def _folded(one: Reversion) -> Place:
+    return one.mount.drive.identity, appearance(one.key.casefold())
 
 
 def not_kept(past: Past, old: State | None) -> Conflict:

@@ -63,7 +63,7 @@ def _require_no_obstacle(reversions: list[Reversion]) -> None:
         reasons = some_of([f"{path} ({obstacle.message})" for path, obstacle in blocked])
         raise type(blocked[0][1])(
             f"Nothing was changed, because these cannot be put back: {reasons}.",
-            detail="partial=True puts back the rest",
+            detail="partial=True, or --partial, puts back the rest",
         )
 
 

@@ -164,6 +164,16 @@ def test_a_checkpoint_covers_each_mount_that_can_be_changed(kept, scope):
     assert team.read("b.md") == b"old"
 
 
+def test_files_of_one_name_in_two_mounts_are_restored_apart(tmp_path):
+    with scopefs.open_store(tmp_path, history=True) as store:
+        both = store.scope("acme").mount("team", store.scope("team"))
+        both.write("a.md", "old")
+        mark = both.checkpoint()
+        both.write_many({"a.md": "new", "team/a.md": "new"})
+        both.restore(mark)
+        assert contents_of(both) == {"a.md": b"old"}
+
+
 def test_a_restore_that_would_pass_the_quota_deletes_nothing(kept, scope):
     scope.write("a.md", "x" * 10)
     mark = scope.checkpoint()

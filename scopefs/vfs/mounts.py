@@ -13,6 +13,7 @@ from scopefs.vfs.volume import Expect, Expected, FileInfo, Linked
 from scopefs.vfs.window import Window
 
 MAX_LINKS = 16
+SHORTEN = "Shorten it, or split it into several files."
 
 
 class Found(NamedTuple):
@@ -84,9 +85,9 @@ class Mount:
                 return NotAllowed(f"{path} is not allowed here. Allowed extensions: {allowed}.")
         return NotAllowed(f"{path} is not allowed here. Use another path.")
 
-    def require_size(self, path: str, size: int) -> None:
+    def require_size(self, path: str, size: int, advice: str = SHORTEN) -> None:
         if size > self.limits.max_file_bytes:
             raise TooLarge(
                 f"{path} would be {size:,} bytes, and the limit is "
-                f"{self.limits.max_file_bytes:,}. Shorten it, or split it into several files."
+                f"{self.limits.max_file_bytes:,}. {advice}"
             )

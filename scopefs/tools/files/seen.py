@@ -10,6 +10,7 @@ from functools import cached_property
 from scopefs.vfs.call import current_call
 from scopefs.vfs.changes import current_rehearsal
 from scopefs.vfs.errors import Conflict
+from scopefs.vfs.formats.guards import require_nothing_unshown_lost
 from scopefs.vfs.mounts import Found
 from scopefs.vfs.reading import Page
 from scopefs.vfs.sightings import END, Sighting, Sightings
@@ -49,7 +50,7 @@ class Seen:
     def deleted(self, path: str) -> None:
         self._set(path, self._key(path), None)
 
-    def require_replaceable(self, found: Found, file: FileInfo) -> None:
+    def require_replaceable(self, found: Found, file: FileInfo, data: bytes) -> None:
         earlier = self._get(found.path, found.key)
         if earlier is None:
             return
@@ -64,6 +65,7 @@ class Seen:
                 "Change part of it with an edit, or first read all of it, with a limit that is "
                 "small enough for no result to be truncated."
             )
+        require_nothing_unshown_lost(found, data)
 
     @cached_property
     def _own(self) -> Sightings:

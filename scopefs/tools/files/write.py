@@ -40,7 +40,7 @@ def _append(workspace: Workspace, arguments: WriteFile) -> Rewritten:
 def _replace(workspace: Workspace, arguments: WriteFile) -> Rewritten:
     def check(found: Found) -> None:
         if found.file:
-            workspace.seen.require_replaceable(found, found.file)
+            workspace.seen.require_replaceable(found, found.file, arguments.content.encode())
 
     return contents.write_text(
         workspace.tree, arguments.path, arguments.content, arguments.content_type, check

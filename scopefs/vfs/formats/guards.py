@@ -1,8 +1,9 @@
 """Keeps text from being written where it would ruin a document or a notebook."""
 
-from scopefs.vfs.errors import InvalidArguments, NotText
+from scopefs.vfs.errors import Conflict, InvalidArguments, NotText
 from scopefs.vfs.formats.documents import HEAD_BYTES, is_document, kind_named
 from scopefs.vfs.formats.notebooks import is_notebook
+from scopefs.vfs.formats.notebooks.cells import unshown_in
 from scopefs.vfs.mounts import Found
 
 
@@ -13,6 +14,18 @@ def require_no_document(found: Found) -> None:
         raise NotText(
             f"{found.path} is a document ({kind.name}), which can be read but not edited, appended "
             "to or overwritten. Write your version to a new text file."
+        )
+
+
+def require_nothing_unshown_lost(found: Found, data: bytes) -> None:
+    """Whoever has read a notebook as cells has not seen its images, so cannot write them back."""
+    if not is_notebook(found.key):
+        return
+    if lost := unshown_in(found.mount.open(found.path, 0, None).data) - unshown_in(data):
+        raise Conflict(
+            f"{found.path} holds {len(lost):,} image(s) or other data that you were not shown, and "
+            "replacing it would drop them. Edit its cells, or write your version to a new file. "
+            "To discard them on purpose, delete the notebook first."
         )
 
 

@@ -26,6 +26,8 @@ from scopefs.vfs.writing.deleting import delete_file
 from scopefs.vfs.writing.folders import Affected, members_of
 from scopefs.vfs.writing.landing import Task, land, land_all, require_room
 
+_LEAVE_IT = "Leave it where it is, or ask the user to move it."
+
 
 def move(tree: Tree, source: PathLike, destination: PathLike, *, overwrite: bool) -> Affected:
     start, end = tree.tidy(source), tree.tidy(destination)
@@ -94,7 +96,7 @@ def _move_file(
         nonlocal destination, seen
         (found, file), seen = seen or tree.find_file(source), None
         target = _destination(tree, found, destination, overwrite)
-        mount.require_size(destination, file.size)
+        mount.require_size(destination, file.size, _LEAVE_IT)
         destination = target.path
         return _moving(file, target.key, target.file)
 
@@ -141,7 +143,7 @@ def _move_folder(tree: Tree, source: str, destination: str, overwrite: bool) -> 
         path = tree.tidy(destination + window.path_of(file.path)[len(source) :])
         _require_same_mount(tree, mount, path)
         tree.require_file_path(path)
-        mount.require_size(path, file.size)
+        mount.require_size(path, file.size, _LEAVE_IT)
         new_keys[file.path] = window.key_of(path)
     folder_key = window.key_of(destination)
     stored = View({file.path: file for file in volume.scan(folder_key)})

@@ -252,3 +252,21 @@ def test_a_notebook_that_is_large_from_its_images_is_read_and_edited_where_it_ma
     assert usual("grep", pattern="total").content["matches"] == [f"{PATH}:5:total = 1"]
     assert usual("edit_file", **change).error.code == "too_large"
     assert caller(roomy)("edit_file", **change).content["replacements"] == 1
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        new_code_cell("plot()", outputs=[new_output("display_data", {"image/png": PIXELS})]),
+        new_markdown_cell("![](attachment:a)", attachments={"a": {"image/png": PIXELS}}),
+        new_markdown_cell(f"![](data:image/png;base64,{PIXELS})"),
+    ],
+)
+def test_writing_back_a_notebook_that_was_read_does_not_drop_its_unseen_images(scope, cell):
+    printing = new_code_cell("print(1)", outputs=[new_output("stream", text="1")])
+    scope.write(PATH, written(cell, printing))
+    call = caller(scope)
+    call("read_file", path=PATH)
+    refused = call("write_file", path=PATH, content=written(new_code_cell("new")))
+    assert (refused.error.code, PIXELS in scope.read(PATH).decode()) == ("conflict", True)
+    assert not call("write_file", path=PATH, content=written(cell)).is_error

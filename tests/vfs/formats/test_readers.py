@@ -196,3 +196,8 @@ def encrypted_package():
 def test_a_document_without_text_says_why(text_of, name, make, cause):
     with pytest.raises(scopefs.NotText, match=cause):
         text_of(name, make())
+
+
+def test_comments_follow_their_page_or_sheet(text_of):
+    assert text_of("comments.xlsx") == ["[sheet Prices]", "Kettle", "[comment A1] Ask Zoë first"]
+    assert text_of("comments.pdf")[-1] == "[comment] A1: Ask Zoë first"

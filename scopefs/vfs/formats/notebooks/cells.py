@@ -41,6 +41,22 @@ def cells_of(data: bytes) -> Cells | None:
         return None
 
 
+def unshown_in(data: bytes) -> set[str]:
+    """The images and other data in a notebook that its cells only name."""
+    if cells_of(data) is None:
+        return set()
+    unshown: set[str] = set()
+    for cell in json.loads(data.decode("utf-8-sig"))["cells"]:
+        unshown.update(filter(str.strip, FOLDED.findall(_joined(cell["source"]))))
+        attachments = cell.get("attachments")
+        bundles = list(attachments.values()) if isinstance(attachments, dict) else []
+        bundles += [output.get("data") for output in cell.get("outputs") or ()]
+        for bundle in bundles:
+            kinds = bundle.keys() - _TEXT_TYPES if isinstance(bundle, dict) else ()
+            unshown.update(json.dumps(bundle[kind]) for kind in kinds)
+    return unshown
+
+
 def _laid_out(cells: list[Any]) -> Cells:
     pieces, sources, size = [], [], 0
     for number, cell in enumerate(cells, 1):

@@ -12,8 +12,11 @@ from typing import Any
 
 import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.packaging.relationship import get_dependents
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from openpyxl.xml.constants import COMMENTS_NS
+from openpyxl.xml.functions import fromstring
 
 from scopefs.vfs.formats.readers import office
 
@@ -39,6 +42,21 @@ def lines(data: bytes) -> Iterator[str]:
         for sheet in book.worksheets:
             yield f"[sheet {sheet.title}{'' if sheet.sheet_state == 'visible' else ', hidden'}]"
             yield from _rows(book, sheet)
+            yield from _comments(book, sheet)
+
+
+def _comments(book: Any, sheet: Any) -> Iterator[str]:
+    """Excel stores a threaded comment as a plain note too, for older programs."""
+    folder, _, name = sheet._worksheet_path.rpartition("/")
+    archive, links = book._archive, f"{folder}/_rels/{name}.rels"
+    if links not in archive.NameToInfo:
+        return
+    for link in get_dependents(archive, links).find(COMMENTS_NS):
+        if link.target not in archive.NameToInfo:  # A missing part does not spoil the sheet.
+            continue
+        for comment in fromstring(archive.read(link.target)).iterfind(".//{*}comment"):
+            text = "".join(run.text or "" for run in comment.iterfind(".//{*}t"))
+            yield f"[comment {comment.get('ref')}] {' '.join(text.split())}"
 
 
 def _rows(book: Any, sheet: Any) -> Iterator[str]:

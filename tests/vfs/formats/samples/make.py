@@ -190,7 +190,14 @@ PASSWORD = {
     "EncryptFile": {"type": "boolean", "value": "true"},
     "DocumentOpenPassword": {"type": "string", "value": "sesame"},
 }
+REMARK = "<office:annotation><text:p>Ask Zoë</text:p><text:p>first</text:p></office:annotation>"
+COMMENTED = document(
+    "spreadsheet", table("Prices", 1, row(cell("Kettle").replace(">", f">{REMARK}", 1)))
+)
+WITH_NOTES = {"ExportNotes": {"type": "boolean", "value": "true"}}
 SAMPLES = [
+    ("comments.fods", COMMENTED, "xlsx"),
+    ("comments.fods", COMMENTED, f"pdf:calc_pdf_Export:{json.dumps(WITH_NOTES)}"),
     ("contract.fodt", CONTRACT, "docx"),
     ("contract.fodt", CONTRACT, "pdf"),
     ("form.fodt", FORM, "pdf"),

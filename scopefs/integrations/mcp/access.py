@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from anyio import to_thread
 
-from scopefs.integrations.mcp.server import Served
+from scopefs.integrations.served import Served
 from scopefs.vfs.scope import Scope
 from scopefs.vfs.tenants import Tenant, tenant_text
 

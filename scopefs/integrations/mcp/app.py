@@ -30,6 +30,7 @@ from starlette.types import Scope as Connection
 from scopefs.integrations.mcp import server
 from scopefs.integrations.mcp.access import Access, Authorize, access_for
 from scopefs.integrations.mcp.cancellations import Cancellations
+from scopefs.integrations.served import Served, registry_of
 from scopefs.tools import Registry, ToolContext
 from scopefs.vfs.errors import Denied
 from scopefs.vfs.policy import texts_of
@@ -41,7 +42,7 @@ MAX_CONTROL_MESSAGE_BYTES = 64 << 10
 
 
 def mcp_app(
-    tools: Authorize | server.Served,
+    tools: Authorize | Served,
     *,
     allowed_hosts: Iterable[str] | None = None,
     allowed_origins: Iterable[str] = (),
@@ -58,7 +59,7 @@ def mcp_app(
 
 class McpApp:
     def __init__(
-        self, tools: Authorize | server.Served, security: TransportSecuritySettings, name: str
+        self, tools: Authorize | Served, security: TransportSecuritySettings, name: str
     ) -> None:
         self._access = tools if callable(tools) else _open_access(tools)
         self._security = TransportSecurityMiddleware(security)
@@ -80,7 +81,7 @@ class McpApp:
         if isinstance(access, Response):
             await access(connection, receive, send)
             return
-        registry = server.registry_of(access.tools)
+        registry = registry_of(access.tools)
         claimed = request.headers.get(MCP_SESSION_ID_HEADER)
         context = ToolContext(
             session_id=access.session_id(token, claimed), tenant=access.tenant_name
@@ -133,8 +134,8 @@ class McpApp:
             await manager.handle_request(connection, _replaying(body, receive), send)
 
 
-def _open_access(tools: server.Served) -> Access:
-    return Access(server.registry_of(tools), tenant=Access(tools).tenant_name)
+def _open_access(tools: Served) -> Access:
+    return Access(registry_of(tools), tenant=Access(tools).tenant_name)
 
 
 def _security(hosts: Iterable[str] | None, origins: Iterable[str]) -> TransportSecuritySettings:

@@ -3,7 +3,7 @@
 import itertools
 import sys
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, redirect_stdout
 from functools import cache
 from importlib import metadata
@@ -15,13 +15,12 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from scopefs.integrations.mcp.results import to_mcp
+from scopefs.integrations.served import Served, registry_of
 from scopefs.tools import Event, Registry, Tool, ToolContext
-from scopefs.tools.files import file_tools
 from scopefs.vfs.scope import Scope
 
 NAME = "scopefs"
 
-Served = Scope | Registry | Iterable[Tool]
 Request = ServerRequestContext[str]
 ContextOf = Callable[[Request], AbstractContextManager[ToolContext]]
 
@@ -47,16 +46,6 @@ def serve_stdio(tools: Served, *, name: str = NAME) -> None:
                 await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(serve)
-
-
-def registry_of(tools: Served) -> Registry:
-    if isinstance(tools, Registry):
-        return tools
-    if isinstance(tools, Scope):
-        return Registry(file_tools(tools))
-    if not isinstance(tools, Iterable):
-        raise TypeError(f"Expected a Scope, a Registry or tools, not {type(tools).__name__}")
-    return Registry(tools)
 
 
 def server_of(registry: Registry, name: str, context_of: ContextOf) -> Server[str]:

@@ -77,7 +77,10 @@ def tools_for(scope):
     return scopefs.Registry([*scopefs.file_tools(scope), scopefs.plan_tool()])
 
 
-@pytest.mark.parametrize("tool", tools_for(scopefs.open_store().scope("a")), ids=lambda t: t.name)
+TOOLS = list(tools_for(scopefs.open_store().scope("a")))
+
+
+@pytest.mark.parametrize("tool", TOOLS, ids=lambda tool: tool.name)
 def test_no_arguments_crash_a_tool_or_show_a_host_path(tool, tmp_path):
     files = scopefs.open_store(tmp_path).scope("acme")
     files.write_many(FILES)

@@ -11,6 +11,7 @@ from scopefs.tools.result import ToolResult
 from scopefs.vfs.editing.diffs import hunks, shared_ends
 from scopefs.vfs.editing.edits import Edit, Revision
 from scopefs.vfs.pages import fitting, numbered
+from scopefs.vfs.writing.contents import Edited
 
 SHOWN_BYTES = 8 << 10
 SHOWN_LINES = 200
@@ -38,9 +39,13 @@ class MultiEdit(_InFile):
 def _edit(workspace: Workspace, arguments: EditFile | MultiEdit) -> ToolResult:
     given = arguments.edits if isinstance(arguments, MultiEdit) else [arguments]
     edits = [Edit(edit.old_string, edit.new_string, edit.replace_all) for edit in given]
-    edited = workspace.scope.multi_edit(arguments.path, edits)
+    return reported(workspace, workspace.scope.multi_edit(arguments.path, edits))
+
+
+def reported(workspace: Workspace, edited: Edited, noun: str = "replacement") -> ToolResult:
+    """Note an edit as the model's own, and show it the changed lines."""
     workspace.seen.changed(edited.key, edited.before, edited.after)
-    heading = f"Made {counted(edited.replacements, 'replacement')} in {edited.path}:"
+    heading = f"Made {counted(edited.replacements, noun)} in {edited.path}:"
     return ToolResult(
         {"path": edited.path, "replacements": edited.replacements},
         "\n".join([heading, *_changed_lines(edited.revision)]),

@@ -44,6 +44,16 @@ class Draft:
             splice.replace(layout.raw_offset(begin), layout.raw_offset(end), joined)
         return splice.result()
 
+    def spliced(self, stretches: Iterable[tuple[int, int, str]]) -> "Draft":
+        """Put each text in place of what is shown from its begin to its end, in ascending order."""
+        layout, splice = _Layout(self), _Splice(self, lambda size: None, shrinkage=False)
+        for begin, end, new in stretches:
+            head, tail = shared_ends(self.shown[begin:end], new)
+            begin, end, lines = begin + head, end - tail, new[head : len(new) - tail].split("\n")
+            joined = layout.joined(lines, begin, end, near=begin)
+            splice.replace(layout.raw_offset(begin), layout.raw_offset(end), joined)
+        return splice.result()
+
     def replaced_plainly(
         self, old: str, new: str, count: int, require_size: RequireSize
     ) -> "Draft":

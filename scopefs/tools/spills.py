@@ -65,9 +65,7 @@ class Spills:
     def __init__(self, scope: Scope) -> None:
         if not isinstance(scope, Scope):
             raise TypeError(f"spill must be the tenant's Scope, not a {type(scope).__name__}.")
-        if scope.read_only and (scratch := scope.tree.home.state.scratch):
-            scope = Scope.of(Drive(scratch, ""), {})
-        self._kept = scope.private("results").restrict(max_file_bytes=MAX_SPILL_BYTES)
+        self._kept = place_for(scope, "results")
         self._own_folder = os.urandom(16).hex()
         self.tools = (
             self._tool("read", "Read", ReadResult, READ_FILE, "path"),
@@ -85,7 +83,7 @@ class Spills:
         name, folder = os.urandom(ID_BYTES).hex(), self._folder(context)
         self._kept.write(f"{folder}/{name}", _as_lines(result), content_type="text/plain")
         with suppress(Error):  # The result is safe, and the next one tidies up again.
-            self._tidy(sparing=f"{folder}/{name}")
+            tidy(self._kept, f"{folder}/{name}", KEPT_SECONDS)
         advice = f"Use tool_result_read or tool_result_grep with id {name}."
         return limits.cut(result.text, min(cap, PREVIEW_BYTES), advice)
 
@@ -111,7 +109,8 @@ class Spills:
         results = self._kept.subtree(self._folder(context))
         given = reused.parameters(**arguments.model_dump(exclude={"id"}), **{id_as: arguments.id})
         with suppress(NotFound):
-            if _ID.fullmatch(arguments.id) and not _has_expired(results.stat(arguments.id)):
+            file = _ID.fullmatch(arguments.id) and results.stat(arguments.id)
+            if file and not _has_expired(file, KEPT_SECONDS):
                 return reused.function(Workspace(results), given)
         raise NotFound(
             f"No result with id {shorten(arguments.id)} is kept for this session. It may have "
@@ -122,21 +121,30 @@ class Spills:
         key = session_key(context)
         return key if context.session_id else f"{key}-{self._own_folder}"
 
-    def _tidy(self, sparing: str) -> None:
-        # Some stores keep whole seconds, so time alone may not put the newest first.
-        files = sorted(self._kept.list(), key=lambda file: (file.path != sparing, -file.modified))
-        for file in _surplus(files):
-            with suppress(NotFound):  # Another call was tidying too.
-                self._kept.delete(file.path)
+
+def place_for(scope: Scope, name: str) -> Scope:
+    """A place in the bookkeeping. A folder that is served read-only has it in memory."""
+    if scope.read_only and (scratch := scope.tree.home.state.scratch):
+        scope = Scope.of(Drive(scratch, ""), {})
+    return scope.private(name).restrict(max_file_bytes=MAX_SPILL_BYTES)
 
 
-def _surplus(newest_first: list[FileInfo]) -> Iterator[FileInfo]:
+def tidy(kept: Scope, sparing: str, seconds: float) -> None:
+    """Delete what is older than `seconds`, and then the oldest of what is past a limit."""
+    # Some stores keep whole seconds, so time alone may not put the newest first.
+    files = sorted(kept.list(), key=lambda file: (file.path != sparing, -file.modified))
+    for file in _surplus(files, seconds):
+        with suppress(NotFound):  # Another call was tidying too.
+            kept.delete(file.path)
+
+
+def _surplus(newest_first: list[FileInfo], seconds: float) -> Iterator[FileInfo]:
     sessions: Counter[str] = Counter()
     count = size = 0
     for file in newest_first:
         session = parent_of(file.path)
         if (
-            _has_expired(file)
+            _has_expired(file, seconds)
             or sessions[session] >= MAX_SESSION_SPILLS
             or count >= MAX_TENANT_SPILLS
             or size + file.size > MAX_TENANT_BYTES
@@ -147,8 +155,8 @@ def _surplus(newest_first: list[FileInfo]) -> Iterator[FileInfo]:
             count, size = count + 1, size + file.size
 
 
-def _has_expired(file: FileInfo) -> bool:
-    return time.time() - file.modified > KEPT_SECONDS
+def _has_expired(file: FileInfo, seconds: float) -> bool:
+    return time.time() - file.modified > seconds
 
 
 def _as_lines(result: ToolResult) -> bytes:

@@ -1,0 +1,1 @@
+"""Times every file tool by interface, backend and shape of files."""

@@ -47,7 +47,9 @@ def write_marks(side, folder):
 
 
 def read_marks(side, folder):
-    return set(re.findall(r"\[(\d+\.\d+)\]", SIDES[side](folder).read("a.txt", 2000)))
+    """The marks that are edited, and how many of either kind are left."""
+    text = SIDES[side](folder).read("a.txt", 2000)
+    return set(re.findall(r"\[(\d+\.\d+)\]", text)), len(re.findall(r"\d\.\d+[]>]", text))
 
 
 def race(side):
@@ -61,8 +63,8 @@ def race(side):
             partial(edit_own_marks, side, folder, manager.Barrier(WRITERS)), range(WRITERS)
         )
         done = {mark for marks in each for mark in marks}
-        lost = done - pool.submit(read_marks, side, folder).result()
-    return f"{len(done)} of {WRITERS * EDITS} edits reported as done, {len(lost)} of those lost"
+        edited, left = pool.submit(read_marks, side, folder).result()
+    return f"{len(done)} reported as done, {len(done - edited)} of those lost, {left} lines left"
 
 
 def edit_one_word(side, data):

@@ -5,6 +5,7 @@ token may now be. Each line is handed to the kernel at once, so it outlives a SI
 """
 
 import json
+import logging
 import random
 import re
 import sys
@@ -131,6 +132,7 @@ def _new_path(tenant):
 
 
 if __name__ == "__main__":
+    logging.getLogger("scopefs").addHandler(logging.NullHandler())  # The ledger has the errors.
     location, tenants, ledger_path, stop_at = sys.argv[1:]
     with (
         scopefs.open_store(location, cache_bytes=CACHE_BYTES) as store,

@@ -7,6 +7,7 @@ import statistics
 import time
 
 import scopefs
+from benchmarks.interfaces.adapters import ADAPTERS
 from benchmarks.interfaces.shapes import AWKWARD, TUTORIAL
 from benchmarks.interfaces.ways import IN_ANOTHER_PROCESS, IN_THIS_PROCESS, command_line, dispatch
 from benchmarks.locations import BACKENDS, Locations, fill
@@ -55,7 +56,7 @@ def time_interface(way, scope, location, files):
 
 
 def by_interface(locations):
-    ways, files = IN_THIS_PROCESS | IN_ANOTHER_PROCESS, TUTORIAL.make()
+    ways, files = IN_THIS_PROCESS | ADAPTERS | IN_ANOTHER_PROCESS, TUTORIAL.make()
     rows = {name: [name] for name in ways}
     for backend in BACKENDS:
         for name, way in ways.items():
@@ -91,7 +92,8 @@ def by_shape(locations):
     return table(heading, [[name, *cells.values()] for name, cells in rows.items()])
 
 
-with Locations() as opened:
-    for make_table in (by_interface, by_shape):
-        print(make_table(opened), end="\n\n", flush=True)
-print(f"{machine()}.")
+if __name__ == "__main__":
+    with Locations() as opened:
+        for make_table in (by_interface, by_shape):
+            print(make_table(opened), end="\n\n", flush=True)
+    print(f"{machine()}.")

@@ -33,6 +33,12 @@ def text_of(result):
 
 
 @contextmanager
+def event_loop():
+    with asyncio.Runner() as runner:
+        yield runner.get_loop().run_until_complete
+
+
+@contextmanager
 def methods(scope, location):
     by_tool = {
         "read_file": scope.read_page,
@@ -54,8 +60,7 @@ def dispatch(scope, location):
 @contextmanager
 def adispatch(scope, location):
     tools = registry(scope)
-    with asyncio.Runner() as runner:
-        run = runner.get_loop().run_until_complete
+    with event_loop() as run:
         yield lambda name, arguments: text_of(run(tools.adispatch(name, json.dumps(arguments))))
 
 

@@ -4,9 +4,8 @@ import codecs
 import re
 from dataclasses import dataclass
 
-import chardetng_py  # type: ignore[import-untyped]
-
 from scopefs.vfs.errors import NotText
+from scopefs.vfs.guessing import guess_encoding
 
 UTF8 = "utf-8"
 WINDOWS_ENDING = re.compile(r"(?<!\r)\r++\n")
@@ -16,7 +15,6 @@ _MARKS = {codecs.BOM_UTF8: UTF8, codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UT
 _BOMS = tuple(_MARKS)
 # The detector uses the web's names, which stand for what Windows writes.
 _PYTHON_NAMES = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "Big5": "cp950", "windows-874": "cp874"}
-_WESTERN = b"uk"
 _STRAY_BYTES = re.compile("[\udc80-\udcff]")
 
 
@@ -100,9 +98,7 @@ def decode(data: bytes, legacy_encoding: str | None = None, *, final: bool = Tru
 
 
 def _detect(data: bytes, final: bool) -> Encoding:
-    detector = chardetng_py.EncodingDetector()
-    detector.feed(data, last=final)
-    name = detector.guess(tld=_WESTERN, allow_utf8=False)
+    name = guess_encoding(data, final)
     return Encoding(_PYTHON_NAMES.get(name, name), guess=name)
 
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,10 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 import scopefs
+
+if sys.version_info >= (3, 15):
+    pytest.importorskip("onnxruntime", reason="onnxruntime has no build for this Python")
+
 from scopefs.integrations.embedder import DEFAULT_MODEL, LocalEmbedder
 
 

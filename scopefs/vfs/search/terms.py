@@ -5,11 +5,16 @@ processes, which is harmless because an index never leaves its own.
 """
 
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable
 
 import regex
-from Stemmer import Stemmer
+
+if sys.version_info < (3, 15):
+    from Stemmer import Stemmer
+else:  # The same algorithm in plain Python, until PyStemmer has a build.
+    from snowballstemmer import stemmer as Stemmer
 
 MAX_IDENTIFIER_LENGTH = 80
 
@@ -52,4 +57,6 @@ def parts_of(word: str) -> list[str]:
 
 def terms_of(words: Iterable[str]) -> list[int]:
     # A stemmer must not be shared by threads, and costs next to nothing without its cache.
-    return list(map(hash, Stemmer("english", 0).stemWords(map(folded, words))))
+    stemmer = Stemmer("english")
+    stemmer.maxCacheSize = 0
+    return list(map(hash, stemmer.stemWords(map(folded, words))))

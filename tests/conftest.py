@@ -1,6 +1,7 @@
 """Stores of every kind, and settings that keep the tests on this machine."""
 
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -35,11 +36,21 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# These import, or start from, what only POSIX has: fork, signals, terminals and user ids.
+NEED_POSIX = """
+    backends/directory backends/sql cli/test_commands.py durability tools/host/shell
+    integrations/frameworks/test_deepagents_suite.py transfer vfs/formats vfs/history
+    vfs/test_leases.py vfs/test_quotas.py
+"""
+collect_ignore = NEED_POSIX.split() if sys.platform == "win32" else []
+
 LOCAL_KINDS = ["memory", "directory", "sqlite"]
 
 
 def new_location(request):
     """An empty place of the kind `request.param`, which other processes can open too."""
+    if request.param == "directory" and sys.platform == "win32":
+        pytest.skip("Windows has no directory backend")
     folder = request.getfixturevalue("tmp_path")
     local = {
         "memory": "memory://",

@@ -13,7 +13,8 @@ from tests.backends.directory.disk import on_disk, spy
 
 AS_ON_WINDOWS = """
 import os, sys
-import pydantic, regex, sqlalchemy.dialects.sqlite, wcmatch.glob, asyncio, ctypes, shutil, uuid
+import pydantic, regex, sqlalchemy.dialects.sqlite, wcmatch.glob
+import asyncio, ctypes, shutil, uuid, zoneinfo
 
 sys.platform = "win32"
 sys.modules["fcntl"] = None

@@ -1,6 +1,8 @@
 """A ready embedder for `embed=`: a sentence-transformers model in ONNX form, run on the CPU."""
 
 import os
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,13 @@ from numpy.typing import NDArray
 
 from scopefs.vfs.extras import needs_extra
 from scopefs.vfs.forking import renew_after_fork
+
+if sys.version_info >= (3, 15) and not find_spec("onnxruntime"):
+    raise ModuleNotFoundError(
+        "This needs onnxruntime, which the 'embed' extra installs only up to Python 3.14. "
+        "Use 3.14, or if it has a build by now: pip install 'scopefs[embed]' onnxruntime",
+        name="onnxruntime",
+    )
 
 with needs_extra("embed"):
     import onnxruntime

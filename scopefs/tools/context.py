@@ -5,9 +5,12 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from scopefs.vfs.call import check_call, current_call
+
+if TYPE_CHECKING:
+    from scopefs.tools.files.seen import Seen
 
 YEAR_SECONDS = 365 * 24 * 60 * 60
 
@@ -38,6 +41,8 @@ class ToolContext:
     """Gets the events of calls made with this context, after the registry's observers."""
     report: Report | None = None
     """Where `progress` and `update` go. The registry sets it, and a wrapper may filter it."""
+    seen: "Seen | None" = None
+    """What the registry's file tools have shown the model. The registry sets it."""
 
     def __post_init__(self) -> None:
         if self.deadline is not None:

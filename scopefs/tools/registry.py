@@ -18,6 +18,7 @@ from scopefs.tools.waiting import BLOCKING, Waiter, finish
 from scopefs.vfs.errors import Error, UnknownTool
 
 if TYPE_CHECKING:
+    from scopefs.tools.files.seen import Seen
     from scopefs.vfs.scope import Scope
 
 MAX_SUGGESTED_TOOLS = 30
@@ -55,6 +56,7 @@ class Registry:
         )
         self._tenant = tenant
         self._tools: dict[str, Tool] = {}
+        self._seen: dict[Seen, None] = {}
         self._search: Tool | None = None
         self._found: discovery.FoundTools | None = None
         for tool in (*tools, *(spills.tools if spills else ())):
@@ -73,6 +75,8 @@ class Registry:
         if tool.deferred and tool.name != discovery.SEARCH_TOOL:
             self._offer_search()  # First, so that what it finds does not move it in the prompt.
         self._tools[tool.name] = tool
+        if tool.seen:
+            self._seen[tool.seen] = None
         return tool
 
     def __contains__(self, name: object) -> bool:
@@ -194,6 +198,8 @@ class Registry:
 
     def _context(self, context: ToolContext | None) -> ToolContext:
         context = context or _NO_CONTEXT
+        if len(self._seen) > 1:
+            context = context.replace(seen=min(self._seen, key=lambda seen: seen.is_guest))
         return context if self._tenant is None else context.replace(tenant=self._tenant)
 
     def _find(self, name: str, context: ToolContext) -> Tool | Error:
@@ -227,7 +233,7 @@ class Registry:
 
     def _derive(self, tools: Iterable[Tool]) -> "Registry":
         derived = copy.copy(self)
-        derived._tools, derived._search = {}, None
+        derived._tools, derived._seen, derived._search = {}, {}, None
         for tool in tools:
             if tool is not self._search:
                 derived.register(tool)

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, TypedDict, Unpack, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args, overload
 
 from pydantic import BaseModel
 
@@ -16,6 +16,9 @@ from scopefs.tools.parameters import Parameters, parameters_of
 from scopefs.tools.result import RawArguments
 from scopefs.tools.schema import Schema
 from scopefs.vfs.errors import InvalidArguments
+
+if TYPE_CHECKING:
+    from scopefs.tools.files.seen import Seen
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +61,8 @@ class Tool:
     """The largest text that a call may need to carry, for transports that limit a request."""
     lane: Hashable = None
     """Tools that would hang together share one, and with it their share of the worker threads."""
+    seen: "Seen | None" = None
+    """A file tool's memory of what it has shown the model."""
     _prepared: tuple[Parameters, signatures.Function] | None = field(
         default=None, init=False, repr=False
     )

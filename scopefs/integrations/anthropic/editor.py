@@ -121,7 +121,8 @@ def perform(commands: Commands, workspace: Workspace, command: Command) -> ToolR
 
 def served(tool: FileTool, scope: Scope) -> Tool:
     """A read-only scope refuses every command but `view`, so there the tool only reads."""
-    return replace(tool, changes_files=not scope.read_only).bound_to(Workspace(scope))
+    workspace = Workspace(scope, is_guest=True)
+    return replace(tool, changes_files=not scope.read_only).bound_to(workspace)
 
 
 TEXT_EDITOR = FileTool(

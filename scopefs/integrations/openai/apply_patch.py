@@ -113,4 +113,4 @@ APPLY_PATCH = FileTool(
 
 def apply_patch_tool(scope: Scope) -> Tool:
     """`ResponsesTools` offers it as OpenAI's own tool. Elsewhere it is an ordinary one."""
-    return APPLY_PATCH.bound_to(Workspace(scope))
+    return APPLY_PATCH.bound_to(Workspace(scope, is_guest=True))

@@ -1,7 +1,8 @@
 """Keeps a model from replacing bytes that it has not been shown.
 
 With a session, the memory belongs to the store, so that it outlives a request's tools. Without one
-it belongs to the tool list.
+it belongs to the tool list. A tool that is made alone is a guest: it uses the memory of the tools
+that it is registered with.
 """
 
 from collections.abc import Hashable
@@ -21,8 +22,14 @@ from scopefs.vfs.volume import Blob, FileInfo
 class Seen:
     """Files are known by their keys, so that a link or another scope's path means the same one."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, *, is_guest: bool = False) -> None:
         self._tree = tree
+        self.is_guest = is_guest
+
+    def sharing(self, host: "Seen") -> "Seen":
+        shared = Seen(self._tree)
+        shared._own = host._own
+        return shared
 
     def page(self, page: Page, text: str) -> None:
         """A page whose text the registry will cut tells of the file's version, and no more."""

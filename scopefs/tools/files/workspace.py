@@ -1,6 +1,7 @@
 """What the tools of one list share, and how a file tool is bound to that."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,14 +21,21 @@ FILE_TOOL_SECONDS = 10.0
 
 
 class Workspace:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, *, is_guest: bool = False) -> None:
         self.scope = scope
         self.tree = scope.tree
-        self.seen = Seen(scope.tree)
+        self.seen = Seen(scope.tree, is_guest=is_guest)
         stores = [mount.drive.state for mount in scope.tree.mounts]
         self.may_hang = any(store.backend.may_hang for store in stores)
         self.has_listener = any(store.on_change is not None for store in stores)
         self.max_file_bytes = max(mount.limits.max_file_bytes for mount in scope.tree.mounts)
+
+    def for_call(self, context: ToolContext) -> "Workspace":
+        if context.seen is None or not self.seen.is_guest:
+            return self
+        visiting = copy(self)
+        visiting.seen = self.seen.sharing(context.seen)
+        return visiting
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,11 +65,12 @@ class FileTool:
             only_uses_scope=True,
             max_text_bytes=workspace.max_file_bytes if self.changes_files else 0,
             lane=workspace.tree.home.identity,
+            seen=workspace.seen,
         )
 
     def _run(self, workspace: Workspace, arguments: Any, context: ToolContext) -> ToolResult:
         try:
-            return self.function(workspace, arguments)
+            return self.function(workspace.for_call(context), arguments)
         except NotFound as error:
             wanted = getattr(arguments, "path", None) or getattr(arguments, "source", "")
             raise with_similar_paths(error, workspace.tree, wanted) from None

@@ -45,14 +45,37 @@ def test_create_needs_its_text_which_may_be_empty(claude, scope):
     assert scope.read("a.md") == b""
 
 
-def test_create_replaces_nothing_that_changed_or_was_seen_in_part(scope):
-    claude, create = Claude(scope, session="s"), {"command": "create", "file_text": "new"}
+@pytest.mark.parametrize("session", ["s", None])
+def test_create_replaces_nothing_that_changed_or_was_seen_in_part(scope, session):
+    claude, create = Claude(scope, session=session), {"command": "create", "file_text": "new"}
     scope.write_many({"a.md": "1\n2\n", "b.md": "1\n2\n"})
     claude.ok(EDITOR, command="view", path="a.md")
     scope.append("a.md", "3\n")
     claude.fails("conflict", EDITOR, path="a.md", **create)
     claude.ok("read_file", path="b.md", limit=1)
     claude.fails("conflict", EDITOR, path="b.md", **create)
+    claude.fails("conflict", "write_file", path="a.md", content="new")
+
+
+def test_the_editor_and_memory_know_what_the_other_has_shown(scope):
+    tools = scopefs.Registry([text_editor_tool(scope), memory_tool(scope)])
+    scope.write(path := "memories/a.md", "1\n")
+    tools.dispatch("memory", {"command": "view", "path": path})
+    scope.append(path, "2\n")
+    result = tools.dispatch(EDITOR, {"command": "create", "path": path, "file_text": ""})
+    assert result.error.code == "conflict"
+
+
+def test_agents_that_share_an_editor_each_keep_their_own_memory(scope):
+    editor = text_editor_tool(scope)
+    first, second = (scopefs.Registry([editor, *scopefs.file_tools(scope)]) for _ in range(2))
+    scope.write("a.md", "old")
+    first.dispatch("read_file", {"path": "a.md"})
+    create = {"command": "create", "path": "a.md", "file_text": "new"}
+    assert not second.dispatch(EDITOR, create).is_error
+    assert first.dispatch(EDITOR, create).error.code == "conflict"
+    with pytest.raises(scopefs.Conflict):
+        first.preview(EDITOR, create)
 
 
 def test_str_replace_is_exact_and_speaks_of_its_own_arguments(claude, scope):

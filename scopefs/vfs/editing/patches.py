@@ -6,6 +6,7 @@ start with a space, `-` or `+`. Hunks come in the file's order, and have no line
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from scopefs.vfs.editing.diffs import Region
 from scopefs.vfs.editing.edits import Revision
 from scopefs.vfs.editing.locating import Lines, lines_of
 from scopefs.vfs.editing.splicing import Draft, with_lf
-from scopefs.vfs.errors import Error, InvalidArguments
+from scopefs.vfs.errors import Error, InvalidArguments, NoMatch
 
 SHOWN_CHARACTERS = 80
 
@@ -58,8 +59,9 @@ def parse_hunks(diff: str) -> list[Hunk]:
         if row.startswith("@@"):
             if hunk.rows:
                 hunks.append(Hunk())
-            if row[2:].strip("@ \t") and not _LINE_NUMBERS.match(row, 2):
-                hunks[-1].headers.append(row[2:].strip())
+            header = row[2:].strip().removesuffix("@@").rstrip()
+            if header.strip("@") and not _LINE_NUMBERS.match(row, 2):
+                hunks[-1].headers.append(header)
         elif row == _END_OF_FILE:
             hunk.at_end = True
         elif row[:1] not in " +-":
@@ -67,10 +69,11 @@ def parse_hunks(diff: str) -> list[Hunk]:
             raise _bad_row(number, row, advice)
         elif hunk.at_end and row:
             raise _bad_row(number, row, f"Nothing can follow {_END_OF_FILE}.")
-        else:
+        elif not hunk.at_end:
             hunk.rows.append(row)
     for hunk in hunks:
-        _drop_blank_end(hunk.rows)
+        if not hunk.at_end:
+            _drop_blank_end(hunk.rows)  # These may only set it apart from the next.
     return [hunk for hunk in hunks if hunk.rows]
 
 
@@ -84,12 +87,12 @@ def patched(draft: Draft, hunks: list[Hunk]) -> Revision:
         check_call()
         old = [row[1:] for row in hunk.rows if not row.startswith("+")]
         try:
-            start = lines.locate(old, hunk.headers, done, at_end=hunk.at_end)
+            start = _start_of(hunk, old, lines, done)
         except Error as error:
             which = f"Hunk {number} of {len(hunks)} failed, so nothing was changed."
             raise type(error)(f"{which} {error.message}") from None
         changes += _changes(hunk, start)
-        done = start + len(old)
+        done = min(start + len(old), len(lines))
     return _revision(draft, lines, changes)
 
 
@@ -118,6 +121,17 @@ def _drop_blank_end(rows: list[str]) -> None:
 def _bad_row(number: int, row: str, advice: str) -> InvalidArguments:
     shown = row[:SHOWN_CHARACTERS]
     return InvalidArguments(f"Line {number} of the diff is not valid: {shown!r}. {advice}")
+
+
+def _start_of(hunk: Hunk, old: list[str], lines: Lines, done: int) -> int:
+    try:
+        return lines.locate(old, hunk.headers, done, at_end=hunk.at_end)
+    except NoMatch:
+        # OpenAI's own patcher sees a blank line after the last line ending, so it can be context.
+        if hunk.rows[-1] in ("", " "):
+            with suppress(NoMatch):
+                return lines.locate(old[:-1], hunk.headers, done, at_end=True)
+        raise
 
 
 def _changes(hunk: Hunk, line: int) -> Iterator[_Change]:

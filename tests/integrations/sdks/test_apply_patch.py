@@ -78,6 +78,10 @@ def test_a_file_is_created_updated_moved_and_deleted(store):
         (CODE, "@@\n+new\n*** End of File", [15]),
         (PROSE, "@@ ## Refunds\r\n-Ask us.\r\n+new\r\n", [3]),
         ("", "+new", [1]),
+        (CODE, f"@@ def stop(self): @@\n{ONE}", [7]),
+        ("x\nx\n\n", "@@\n-x\n+new\n\n*** End of File\n\n*** End Patch", [2]),
+        ("x\nx\n", "@@\n-x\n+new\n\n*** End of File", [2]),
+        ("x\r\nx\r\n", "@@\n-x\n+new\n \n", [2]),
     ],
 )
 def test_headers_and_context_say_where_a_change_goes(patcher, scope, text, diff, lines):
@@ -98,6 +102,7 @@ def test_headers_and_context_say_where_a_change_goes(patcher, scope, text, diff,
         (CODE, "@@ def run\n+new", "ambiguous_match", "no context"),
         (CODE, f"@@ def sto\n{ONE}", "no_match", "starts with 'def sto'"),
         (CODE, "@@\n-\tdef stop(self):\n", "no_match", "white space"),
+        (CODE, "@@\n-class B:\n \n", "no_match", "not in the file"),
         (CODE, "@@\n-class\n", "no_match", "not in the file"),
         (CODE, "@@\n-class B:\n@@\n-class A:\n", "no_match", "Hunk 2 of 2"),
         (CODE, "@@\n-class B:\n*** End of File", "no_match", "not at the end"),
@@ -110,6 +115,16 @@ def test_a_patch_that_is_unclear_or_does_not_fit_is_refused(
 ):
     scope.write("a", text)
     assert cause in patcher.refuses(code, diff)
+
+
+def test_a_patch_is_the_models_own_change_to_what_it_has_read(patcher, scope):
+    scope.write("a", "one\n")
+    patcher.ok("read_file", path="a")
+    patcher.update("-one\n+two")
+    patcher.ok("write_file", path="a", content="three\n")
+    patcher.update("-three\n+four", move_to="b")
+    scope.append("b", "theirs\n")
+    patcher.fails("conflict", "write_file", path="b", content="")
 
 
 def test_a_legacy_encoding_is_kept_or_the_patch_refused(patcher, scope):

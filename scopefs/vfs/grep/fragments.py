@@ -10,6 +10,11 @@ Needs = tuple["str | tuple[Needs, ...]", ...]
 NOTHING = "(?:)"
 CHARACTERS_PER_CLASS = 8
 
+_OUTSIDE_WORDS = (
+    r"\x00-/:-@\[-\^`{-\x7f"
+    r"\u2010-\u203e\u2190-\u24b5\u2500-\u2bff\u3000-\u3004\u3008-\u3020\uff01-\uff0f\uff1a-\uff20"
+)
+"""All of ASCII that is in no word, and the commonest dashes, quotes, symbols and CJK stops."""
 _PUNCTUATION = re.compile(r"[^\w\x80-\U0010ffff]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
@@ -50,7 +55,7 @@ def one_of(characters: str, *, any_case: bool) -> Fragment:
 
 def word_character() -> Fragment:
     """Unicode's list of letters takes far longer to compile than most searches take to run."""
-    return Fragment(r"\w", r"[^\x00-/:-@\[-\^`{-\x7f]", r"\w")
+    return Fragment(r"\w", f"[^{_OUTSIDE_WORDS}]", r"\w")
 
 
 def sequence(parts: Sequence[Fragment]) -> Fragment:

@@ -5,12 +5,13 @@ An index never changes. Files that change after it was built are left to the pla
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import compress, groupby
+from itertools import chain, compress, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
 from scopefs.vfs.call import check_call
 from scopefs.vfs.globs import PathFilter
+from scopefs.vfs.grep.allowance import Place
 from scopefs.vfs.grep.matcher import Matcher
 from scopefs.vfs.grep.pieces import PIECE_LENGTH, Piece, cut
 from scopefs.vfs.grep.trigrams import ROWS, Trigrams
@@ -61,20 +62,26 @@ class Index:
         return known
 
     def search(
-        self, matcher: Matcher, wanted: PathFilter, low: str, high: str, context: int
+        self, matcher: Matcher, wanted: PathFilter, low: Place, high: str, context: int
     ) -> Iterator[tuple[str, list[Piece]]]:
         """Each file from `low` up to `high` that may match, with the pieces that are needed."""
-        start, end = bisect_left(self._paths, low), bisect_left(self._paths, high)
+        path, line = low
+        start, end = self._piece_at(path, line - context), bisect_left(self._paths, high)
         numbers = self._trigrams.candidates(matcher.needs, start, end)
         path_of = self._paths.__getitem__
         if not wanted.everything:
             selected = set(wanted.select(list(dict.fromkeys(map(path_of, numbers)))))
             numbers = [number for number in numbers if path_of(number) in selected]
-        for path, passed in groupby(self._sifted(numbers, matcher), path_of):
-            needed = list(passed)
-            if context:
-                needed = list(self._with_neighbours(path, needed, context))
-            yield path, list(map(self._pieces.__getitem__, needed))
+        piece_of = self._pieces.__getitem__
+        sifted = chain.from_iterable(self._sifted(numbers, matcher))
+        for path, passed in groupby(sifted, path_of):
+            needed = self._with_neighbours(path, passed, context) if context else passed
+            yield path, list(map(piece_of, needed))
+
+    def _piece_at(self, path: str, line: int) -> int:
+        """The number of the piece that holds this line, or else of the next."""
+        start, end = bisect_left(self._paths, path), bisect_right(self._paths, path)
+        return max(start, bisect_right(self._pieces, line, start, end, key=_LINE) - 1)
 
     def _with_neighbours(self, path: str, numbers: Iterable[int], context: int) -> Iterator[int]:
         start, end = bisect_left(self._paths, path), bisect_right(self._paths, path)
@@ -86,10 +93,12 @@ class Index:
             yield from range(start, stop)
             start = stop
 
-    def _sifted(self, numbers: Sequence[int], matcher: Matcher) -> Iterator[int]:
+    def _sifted(self, numbers: Sequence[int], matcher: Matcher) -> Iterator[Iterable[int]]:
+        """Those that may match, in lazy runs: a full page stops the work at once."""
         for start in range(0, len(numbers), PIECES_AT_ONCE):
             check_call()
             batch = numbers[start : start + PIECES_AT_ONCE]
-            passes = list(map(matcher.may_match, map(self._texts.__getitem__, batch)))
-            passes[0] |= start > 0  # Whatever it holds, so that the caller gets a chance to pause.
-            yield from compress(batch, passes)
+            if start:  # Whatever it holds, so that the caller gets a chance to pause.
+                yield batch[:1]
+                batch = batch[1:]
+            yield compress(batch, map(matcher.may_match, map(self._texts.__getitem__, batch)))

@@ -31,13 +31,18 @@ def count_of(pieces: Iterable[Piece], matcher: Matcher) -> int:
 
 def _matching(pieces: Iterable[Piece], matcher: Matcher) -> Iterator[Line]:
     needle, may_match, is_exact = matcher.needle, matcher.may_match, matcher.is_exact
+    varies = matcher.clues and not needle
     for number, text, verdict in pieces:
         if verdict is not None:
             if verdict:
                 yield number, text, False
-        elif needle:
+            continue
+        haystack = text
+        if varies:
+            needle, haystack = matcher.needle_for(text)
+        if needle:
             counted = end = 0
-            while (found := text.find(needle, end)) >= 0:
+            while (found := haystack.find(needle, end)) >= 0:
                 start = text.rfind("\n", 0, found) + 1
                 if (end := text.find("\n", found)) < 0:
                     end = len(text)

@@ -13,7 +13,7 @@ import regex
 
 from scopefs.vfs.call import check_call, time_left
 from scopefs.vfs.errors import InvalidArguments, Timeout
-from scopefs.vfs.grep.fragments import Fragment
+from scopefs.vfs.grep.fragments import Fragment, Needs
 from scopefs.vfs.grep.linear import ORDINARY_SIZE, Test, compiled
 from scopefs.vfs.grep.reader import invalid
 from scopefs.vfs.grep.syntax import parse
@@ -24,6 +24,7 @@ BACKTRACKING_SHARE = 0.9
 HIGHLIGHT_SECONDS = 0.01
 SHORTEST_NEEDLE = 3
 """Shorter text is in too many lines to be worth looking for."""
+MOST_CLUES = 5
 
 Span = tuple[int, int]
 
@@ -36,8 +37,12 @@ class Matcher:
             pattern, case_insensitive=case_insensitive, literal=literal
         )
         self.needs = self._whole.needs
-        self.needle = _longest_need(self._whole)
-        """Text that every matching line holds. Looking for it costs less than asking the engine."""
+        self._ignores_case = "(?i:" in self._whole.backtracking
+        clues = _clues(self.needs)
+        self.clues = [clue.lower() for clue in clues] if self._ignores_case else clues
+        """Every matching line holds one. Looking for them costs less than asking the engine."""
+        self.needle = clues[0] if len(clues) == 1 and not self._ignores_case else ""
+        """The clue, if there is one only and it has one spelling."""
         self.may_match = self._linear(self._whole.loose)
         """False only if none of a text's lines matches."""
         self.is_exact = self._whole.loose == self._whole.linear and not self._backtracks
@@ -52,6 +57,15 @@ class Matcher:
         """Whether a line that `may_match` does."""
         linear = self._ascii if line.isascii() else self._unicode
         return linear(line) and (not self._backtracks or self.find(line) is not None)
+
+    def needle_for(self, text: str) -> tuple[str, str]:
+        """The only clue that a text holds, or else "", and a copy of the text to find it in."""
+        if self._ignores_case:
+            if not text.isascii():  # Lowering other letters can shift them, or miss a match.
+                return "", text
+            text = text.lower()
+        held = self.clues if len(self.clues) == 1 else list(filter(text.__contains__, self.clues))
+        return held[0] if len(held) == 1 else "", text
 
     def find(self, text: str, *, starts_line: bool = True, ends_line: bool = True) -> Span | None:
         """Where the first match is. Of a part of a line, the outer characters are only context."""
@@ -124,11 +138,19 @@ class Matcher:
         return found.span() if found else None
 
 
-def _longest_need(whole: Fragment) -> str:
-    if "(?i:" in whole.backtracking:
-        return ""
-    longest = max((need for need in whole.needs if isinstance(need, str)), key=len, default="")
-    return longest if len(longest) >= SHORTEST_NEEDLE else ""
+def _clues(needs: Needs) -> list[str]:
+    """The fewest and longest texts of which a line must hold one to meet the needs, if any."""
+    best: list[str] = []
+    for need in needs:
+        options = [[need]] if isinstance(need, str) else list(map(_clues, need))
+        clues = [clue for option in options for clue in option]
+        if all(options) and len(clues) <= MOST_CLUES and _shortest(clues) >= SHORTEST_NEEDLE:
+            best = min(best or clues, clues, key=lambda texts: (len(texts), -_shortest(texts)))
+    return best
+
+
+def _shortest(texts: list[str]) -> int:
+    return min(map(len, texts))
 
 
 def _least(suffices: Callable[[int], bool], enough: int) -> int:

@@ -79,7 +79,8 @@ class Walk:
             return self._in_order(part, corpus, paths, ())
         _, outdated, remaining = index.remainder(part.view)
         paths = wanted.select(_between(remaining, low, high))
-        found = index.search(self._matcher, wanted, low, high, self._context)
+        start = max((low, 0), self._allowance.start)
+        found = index.search(self._matcher, wanted, start, high, self._context)
         indexed = (candidate for candidate in found if candidate[0] not in outdated)
         return self._in_order(part, corpus, paths, indexed)
 

@@ -22,7 +22,7 @@ patterns = st.recursive(
         st.builds("(?:{}|{})".format, inner, inner),
         st.builds("(?:{}){}".format, inner, st.sampled_from(["?", "*", "+", "{2}"])),
         st.builds("{}{})".format, st.sampled_from(["(?i:", "(?=", "(?!"]), inner),
-        st.sampled_from(["cats?", "do+g", "x*dog"]),
+        st.sampled_from(["cats?", "do+g", "x*dog", "(?:cat|dog)", "(?i:kiss|dog|été)"]),
     ),
     max_leaves=5,
 )
@@ -118,6 +118,12 @@ def test_in_lines_too_long_to_hold(monkeypatch, lines, pattern):
     files = {"a": "\n".join(lines)}
     found = scope_with(files, max_file_bytes=0).grep(pattern, "a")
     assert [match.line for match in found] == [hit[1] for hit in line_by_line(files, pattern, 0)]
+
+
+def test_the_quick_spelling_of_a_word_character_misses_none():
+    characters = [chr(code) for code in range(0x20, 0x10000) if not 0xD800 <= code <= 0xDFFF]
+    matcher = Matcher(r"\w")
+    assert all(map(matcher.may_match, filter(matcher.confirms, characters)))
 
 
 @settings(max_examples=200)

@@ -50,6 +50,8 @@ class Adapter(ABC, Generic[Reply]):
     already. `images=False` is for a model that takes none."""
 
     _image_types = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
+    _reply_field: str
+    """What a whole reply has."""
 
     def __init__(
         self, tools: Registry | Iterable[Tool], *, include_reply: bool = True, images: bool = True
@@ -64,12 +66,12 @@ class Adapter(ABC, Generic[Reply]):
 
     def run(self, reply: Reply, context: ToolContext | None = None) -> Messages:
         """Run the reply's calls, and give the reply and their results as messages."""
-        turn, context = self._read(reply), _with_turn_id(context)
+        turn, context = self._turn(reply), _with_turn_id(context)
         results = _refusals(turn) or self.registry.dispatch_many(turn.calls, context)
         return self._messages(turn, results, context)
 
     async def arun(self, reply: Reply, context: ToolContext | None = None) -> Messages:
-        turn, context = self._read(reply), _with_turn_id(context)
+        turn, context = self._turn(reply), _with_turn_id(context)
         results = _refusals(turn) or await self.registry.adispatch_many(turn.calls, context)
         return self._messages(turn, results, context)
 
@@ -81,6 +83,14 @@ class Adapter(ABC, Generic[Reply]):
 
     @abstractmethod
     def _answer(self, turn: Turn, results: list[ToolResult]) -> list[Any]: ...
+
+    def _turn(self, reply: Reply) -> Turn:
+        if not hasattr(reply, self._reply_field):
+            raise TypeError(
+                f"{type(self).__name__} takes the SDK's object for a whole reply, which has "
+                f".{self._reply_field}, not a {type(reply).__name__}."
+            )
+        return self._read(reply)
 
     def _messages(self, turn: Turn, results: list[ToolResult], context: ToolContext) -> Messages:
         assert context.turn_id is not None

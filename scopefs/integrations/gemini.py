@@ -20,13 +20,14 @@ class GeminiTools(Adapter[types.GenerateContentResponse]):
     """Tools for `client.models` and `client.chats`. Only the first candidate is answered."""
 
     _image_types = frozenset({"image/png", "image/jpeg", "image/webp"})
+    _reply_field = "candidates"
 
     def definitions(self, context: ToolContext | None = None) -> list[Any]:
         declarations = super().definitions(context)
         return [types.Tool(function_declarations=declarations)] if declarations else []
 
     def _define(self, definition: dict[str, Any]) -> types.FunctionDeclaration:
-        # Gemini is known to refuse an object with no properties, and `additionalProperties`.
+        # Users report refusals of an object with no properties, and of `additionalProperties`.
         schema = _left_open(definition["parameters"])
         takes_nothing = not schema.get("properties") and schema.keys() <= {"type", "properties"}
         return types.FunctionDeclaration(

@@ -32,6 +32,10 @@ def objects_in(value):
         yield from objects_in(each)
 
 
+def halves(text):
+    return text[: len(text) // 2], text[len(text) // 2 :]
+
+
 def check_strict(schema):
     for part in objects_in(schema):
         if isinstance(part.get("properties"), dict):
@@ -71,6 +75,20 @@ class Chat:
         choice = {"index": 0, "message": message, "finish_reason": reason}
         return {"id": "same", "object": "chat.completion", "choices": [choice]}, [said]
 
+    def stream(self, body):
+        [choice] = body["choices"]
+        message = dict(choice["message"])
+        calls, deltas = message.pop("tool_calls", ()), [message]
+        for index, call in enumerate(calls):
+            start, rest = halves(call["function"]["arguments"])
+            opened = {**call, "function": {**call["function"], "arguments": start}}
+            for piece in (opened, {"function": {"arguments": rest}}):
+                deltas.append({"tool_calls": [{"index": index, **piece}]})
+        for delta in (*deltas, {}):
+            reason = None if delta else choice["finish_reason"]
+            piece = {"index": 0, "delta": delta, "finish_reason": reason}
+            yield {**body, "object": "chat.completion.chunk", "choices": [piece]}
+
     def answers(self, request):
         texts = [each["content"] for each in request["messages"] if each["role"] == "tool"]
         return [(text.removeprefix("Error: "), text.startswith("Error: ")) for text in texts]
@@ -100,6 +118,13 @@ class Responses:
         if reply.is_cut_off:
             body |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
         return body, said
+
+    def stream(self, body):
+        yield {"type": "response.created", "response": {**body, "output": []}}
+        for index, item in enumerate(body["output"]):
+            for step in ("added", "done"):
+                yield {"type": f"response.output_item.{step}", "output_index": index, "item": item}
+        yield {"type": f"response.{body['status']}", "response": body}
 
     def answers(self, request):
         outputs = [(item["output"], item.get("status")) for item in self._outputs(request)]
@@ -147,6 +172,19 @@ class Anthropic:
         usage = {"input_tokens": 1, "output_tokens": 1}
         body = {"id": "same", "type": "message", "model": "any", "usage": usage}
         return {**body, **said, "stop_reason": reason}, [said]
+
+    def stream(self, body):
+        yield {"type": "message_start", "message": {**body, "content": [], "stop_reason": None}}
+        for index, block in enumerate(body["content"]):
+            opened = {**block, "input": {}} if "input" in block else block
+            yield {"type": "content_block_start", "index": index, "content_block": opened}
+            for half in halves(json.dumps(block["input"])) if block.get("input") else ():
+                delta = {"type": "input_json_delta", "partial_json": half}
+                yield {"type": "content_block_delta", "index": index, "delta": delta}
+            yield {"type": "content_block_stop", "index": index}
+        ending = {"stop_reason": body["stop_reason"]}
+        yield {"type": "message_delta", "delta": ending, "usage": body["usage"]}
+        yield {"type": "message_stop"}
 
     def answers(self, request):
         results = self._blocks(request["messages"], "tool_result")
@@ -203,9 +241,11 @@ class _Handler(BaseHTTPRequestHandler):
             status, body = 200, self.server.answer(self.path.partition("?")[0], request)
         except Exception as fault:
             status, body = 400, {"error": {"message": f"{fault!r} in {request}"}}
-        data = json.dumps(body).encode()
+        kind, data = "application/json", json.dumps(body).encode()
+        if status == 200 and request.get("stream"):
+            kind, data = "text/event-stream", self.server.as_events(body).encode()
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)
@@ -237,6 +277,12 @@ class ModelServer(ThreadingHTTPServer):
         body, said = self._api.write(reply)
         self._said += said
         return body | reply.changes
+
+    def as_events(self, body):
+        return "".join(
+            f"event: {event.get('type', 'message')}\ndata: {json.dumps(event)}\n\n"
+            for event in self._api.stream(body)
+        )
 
     @property
     def answers(self):

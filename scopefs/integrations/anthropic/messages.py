@@ -22,6 +22,8 @@ _TO_DISCARD = ("refusal", "schema_enforcement_failed")
 class AnthropicTools(Adapter["Message | BetaMessage"]):
     """Tools for `client.messages` and `client.beta.messages`."""
 
+    _reply_field = "stop_reason"
+
     def for_runner(self, context: ToolContext | None = None) -> list[Any]:
         """The `tools` of the SDK's own loop, `client.beta.messages.tool_runner`."""
         from scopefs.integrations.anthropic.runner import RunnerTool

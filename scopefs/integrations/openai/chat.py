@@ -15,6 +15,8 @@ _NOT_FOR_REQUESTS = ("annotations", "parsed")
 class ChatTools(FunctionTools["ChatCompletion"]):
     """Tools for `client.chat.completions`. Of several choices, the first is answered."""
 
+    _reply_field = "choices"
+
     def _define(self, definition: dict[str, Any]) -> dict[str, Any]:
         return {"type": "function", "function": self._function(definition)}
 

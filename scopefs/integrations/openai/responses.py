@@ -18,6 +18,8 @@ _CALLS = ("function_call", "apply_patch_call")
 class ResponsesTools(FunctionTools["Response"]):
     """Tools for `client.responses`."""
 
+    _reply_field = "output"
+
     def _define(self, definition: dict[str, Any]) -> Item:
         name = definition["name"]
         if (name, self.registry[name].parameters) == (APPLY_PATCH.name, APPLY_PATCH.parameters):

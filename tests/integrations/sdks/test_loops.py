@@ -11,6 +11,7 @@ import anthropic
 import openai
 import pytest
 from google import genai
+from openai.types.chat import ChatCompletionMessage as Part
 from PIL import Image
 
 import scopefs
@@ -223,6 +224,34 @@ def test_what_an_sdk_adds_in_parsing_is_not_sent_back(clients, model, scope):
         messages = tools.run(ask(messages=[HELLO]))
         ask(messages=[HELLO, *json.loads(json.dumps(messages))])
         assert [failed for _, failed in model.answers] == [False]
+
+
+@pytest.mark.parametrize("is_beta", [False, True])
+def test_the_reply_that_an_sdk_gathers_from_a_stream_is_answered(is_beta, clients, model, scope):
+    gpt, claude, _ = clients
+    messages = (claude.beta if is_beta else claude).messages
+    streams = {
+        ChatTools: (gpt.chat.completions.stream, "messages", "get_final_completion"),
+        ResponsesTools: (gpt.responses.stream, "input", "get_final_response"),
+        AnthropicTools: (partial(messages.stream, max_tokens=99), "messages", "get_final_message"),
+    }
+    for kind, (open_stream, field, gather) in streams.items():
+        tools, said = kind(scopefs.file_tools(scope)), [HELLO]
+        model.play(Reply([WRITE, READ]))
+        for _ in range(2):
+            with open_stream(model="any", tools=tools.definitions(), **{field: said}) as stream:
+                said += tools.run(getattr(stream, gather)())
+        assert model.answers[1] == ("1\té", False)
+
+
+@every_api
+def test_what_is_no_reply_is_refused_with_what_to_give(kind, send, model, scope):
+    tools = kind(scopefs.file_tools(scope))
+    model.play(Reply([WRITE]))
+    reply = send(tools, [])
+    for wrong in (reply.model_dump(warnings=False), iter([reply]), Part(role="assistant")):
+        with pytest.raises(TypeError, match="whole reply"):
+            tools.run(wrong)
 
 
 def test_apply_patch_is_native_in_responses_and_passes_middleware(converse, model, scope):

@@ -31,4 +31,7 @@ if __name__ == "__main__":
     parser.add_argument("question", nargs="?", default="How do I undo a turn?")
     parser.add_argument("folder", nargs="?", default=MANUAL)
     arguments = parser.parse_args()
-    print(asyncio.run(answer(arguments.question, arguments.folder)))
+    try:
+        print(asyncio.run(answer(arguments.question, arguments.folder)))
+    except scopefs.Error as error:
+        parser.error(str(error))

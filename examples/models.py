@@ -1,6 +1,7 @@
 """Chooses the examples' model: a real one if a key is set, or else a script that says it is one.
 
 Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, and MODEL for another of that maker's.
+A key needs its maker's SDK: pip install 'scopefs[anthropic]', or [openai] or [gemini].
 """
 
 import os

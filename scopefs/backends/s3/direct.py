@@ -9,10 +9,10 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 
-from botocore.auth import S3SigV4Auth
-from botocore.awsrequest import AWSRequest
+from botocore.awsrequest import AWSPreparedRequest
 
 from scopefs.backends.s3.objects import Reply
+from scopefs.backends.s3.signing import BatchSigner
 
 
 class Direct:
@@ -21,7 +21,7 @@ class Direct:
     def __init__(self, client: Any, bucket_url: str, credentials: Any) -> None:
         self._connections = client._endpoint.http_session
         self._bucket_url = bucket_url
-        self._signer = credentials and S3SigV4Auth(credentials, "s3", client.meta.region_name)
+        self._signer = credentials and BatchSigner(bucket_url, credentials, client.meta.region_name)
         self._refused = False
 
     @classmethod
@@ -35,10 +35,10 @@ class Direct:
     async def get(self, key: str) -> Reply | None:
         if self._refused:
             return None
-        request = AWSRequest("GET", self._bucket_url + quote(key))
-        if self._signer:
-            self._signer.add_auth(request)
-        response = await self._connections.send(request.prepare())
+        key = quote(key)
+        headers = self._signer.headers_for(key) if self._signer else {}
+        request = AWSPreparedRequest("GET", self._bucket_url + key, headers, None, False)
+        response = await self._connections.send(request)
         if response.status_code != HTTPStatus.OK:
             # The bucket may need a header or a host that only the pipeline knows.
             self._refused = response.status_code != HTTPStatus.NOT_FOUND

@@ -11,7 +11,7 @@ import stat
 from scopefs.backends.directory.attributes import ContentTypes
 from scopefs.backends.directory.folders import open_file_in
 from scopefs.backends.directory.tree import Trail
-from scopefs.backends.directory.versions import info_of, settle, version_of
+from scopefs.backends.directory.versions import info_of, same_version, settle
 from scopefs.vfs.paths import name_of
 from scopefs.vfs.volume import Blob
 
@@ -46,7 +46,7 @@ def read_file(
             rest = status.st_size - start
             data = _read_range(file, start, rest if length is None else min(length, rest))
             if data and steady:
-                steady = version_of(os.fstat(file)) == version_of(status)
+                steady = same_version(os.fstat(file), status)
         finally:
             os.close(file)
         # Losing its name changes a file's status, so a file that was just replaced is passed by.

@@ -8,6 +8,7 @@ writes carry a time that no tick gives, and are safe at once. For others', the t
 import os
 import time
 from itertools import count
+from operator import attrgetter
 
 from scopefs.backends.directory.folders import if_permitted
 from scopefs.vfs.call import time_left
@@ -21,6 +22,7 @@ COARSE_TICK = 2 * SECOND + KERNEL_TICK
 """For disks that keep whole seconds. FAT keeps every second one."""
 
 _serial = count()
+_version_parts = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 def stamp(file: int) -> None:
@@ -31,7 +33,11 @@ def stamp(file: int) -> None:
 
 
 def version_of(status: os.stat_result) -> str:
-    return f"{status.st_ino:x}-{status.st_size:x}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"
+    return "%x-%x-%x-%x" % _version_parts(status)  # noqa: UP031 - twice as fast as an f-string
+
+
+def same_version(status: os.stat_result, other: os.stat_result) -> bool:
+    return _version_parts(status) == _version_parts(other)
 
 
 def info_of(
@@ -56,6 +62,6 @@ def settle(folder: int, name: str, status: os.stat_result) -> bool:
         return False
     time.sleep(wait)
     try:
-        return version_of(os.lstat(name, dir_fd=folder)) == version_of(status)
+        return same_version(os.lstat(name, dir_fd=folder), status)
     except FileNotFoundError:
         return False

@@ -3,7 +3,9 @@
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
 from typing import TypeVar
 
 from scopefs.backends.directory import moving
@@ -54,6 +56,13 @@ class DirectoryVolume(Volume):
 
     def scan(self, folder: str = "", skip: Skip | None = None) -> Iterable[FileInfo]:
         return Scanner(self._tree, skip).below(folder)
+
+    def read_many(self, files: Sequence[FileInfo]) -> Iterator[Blob | Error]:
+        for folder, group in groupby(files, lambda file: parent_of(file.path)):
+            siblings = list(group)
+            unchanged = self._read_unchanged(folder, siblings)
+            for file in siblings:
+                yield unchanged.pop(file.path, None) or next(super().read_many([file]))
 
     def put(self, path: str, data: bytes, content_type: str | None, expect: Expected) -> FileInfo:
         [outcome] = self._put_together([Put(path, data, content_type, expect)])
@@ -157,6 +166,18 @@ class DirectoryVolume(Volume):
                 return None
             with trail:
                 return read_file(trail, path, start, length, self._types)
+
+    def _read_unchanged(self, folder: str, files: Sequence[FileInfo]) -> dict[str, Blob]:
+        """Walk to the folder once. It may be moved away meanwhile, so only a file that is still as
+        it was listed counts. Any other, and any failure, is left to a read of its own."""
+        blobs = {}
+        with suppress(OSError, Error), Trail(self._tree, folder, folder) as trail:
+            for file in files:
+                check_call()
+                blob = read_file(trail, file.path, 0, file.size, self._types)
+                if blob and blob.info.version == file.version and blob.info.size == file.size:
+                    blobs[file.path] = blob
+        return blobs
 
     def _in_folder_of(self, path: str, expect: Expected, change: Callable[[Trail], T]) -> T:
         """Make the folder if need be, and again if someone prunes it before the change is in."""

@@ -16,6 +16,8 @@ RESERVED_PREFIX = ".scopefs"
 
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\\\ud800-\udfff]")
 _SPACES = re.compile(r"[^\S ]")
+_ORDINARY = re.compile(r"[\w-][\w .-]*+(?:/[\w-][\w .-]*+)*+", re.ASCII)
+"""A short path of this form is tidy, which saves a listing from taking each one apart."""
 
 
 def tidy_folder(path: str) -> str:
@@ -62,6 +64,8 @@ def _within_limits(segments: list[str]) -> str:
 
 def is_tidy(path: str) -> bool:
     """Whether a name that storage reports can be used as it is."""
+    if len(path) <= 2 * MAX_LEVELS and _ORDINARY.fullmatch(path):
+        return True
     try:
         return tidy(path) == path
     except InvalidPath:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scopefs
+from scopefs.vfs.paths import is_tidy, tidy
 from tests.agent import contents_of
 
 DECOMPOSED = unicodedata.normalize("NFD", "résumé")
@@ -75,3 +76,13 @@ def test_an_ascii_write_means_exactly_its_name(agent):
     agent.scope.write("a b", "plain")
     assert contents_of(agent.scope) == {"a b": b"plain", "a\u00a0b": b"odd"}
     agent.fails("not_found", "read_file", path="a\u202fb")
+
+
+@given(st.lists(st.sampled_from(["a", "/", "a/" * 31, ".", " ", "-", "\n", "\\", "é", ".ScopeFS"])))
+def test_a_listed_name_is_usable_just_when_tidying_leaves_it_alone(pieces):
+    path = "".join(pieces)
+    try:
+        unchanged = tidy(path) == path
+    except scopefs.InvalidPath:
+        unchanged = False
+    assert is_tidy(path) == unchanged

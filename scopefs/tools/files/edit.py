@@ -8,7 +8,7 @@ from scopefs.tools.arguments import Arguments
 from scopefs.tools.files.wording import counted
 from scopefs.tools.files.workspace import FileTool, Workspace
 from scopefs.tools.result import ToolResult
-from scopefs.vfs.editing.diffs import hunks, shared_ends
+from scopefs.vfs.editing.diffs import hunks, shared_start
 from scopefs.vfs.editing.edits import Edit, Revision
 from scopefs.vfs.pages import fitting, numbered
 from scopefs.vfs.writing.contents import Edited
@@ -70,8 +70,7 @@ def _changed_lines(revision: Revision) -> list[str]:
 def _around_change(line: str, old: str) -> str:
     if len(line) <= SHOWN_CHARACTERS:
         return line
-    same, _ = shared_ends(old, line)
-    start = 0 if line == old else max(0, same - SHOWN_CHARACTERS // 4)
+    start = 0 if line == old else max(0, shared_start(old, line) - SHOWN_CHARACTERS // 4)
     end = start + SHOWN_CHARACTERS
     return f"{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"
 

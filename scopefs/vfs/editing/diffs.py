@@ -14,6 +14,7 @@ from scopefs.vfs.text import count_lines
 CONTEXT_LINES = 3
 MAX_DIFF_CHARACTERS = 256 << 10
 MAX_COMPARED_LINES = 4000
+BLOCK_ITEMS = 4096
 
 
 class Region(NamedTuple):
@@ -40,10 +41,18 @@ class Hunk(NamedTuple):
 
 def shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     """How many items the two share at the start, and then how many more at the end."""
+    head = shared_start(old, new)
+    return head, shared_start(old[head:][::-1], new[head:][::-1])
+
+
+def shared_start(old: Sequence[str], new: Sequence[str]) -> int:
+    """Whole blocks are compared first, which is far quicker than going item by item."""
     shortest = min(len(old), len(new))
-    head = next(compress(count(), map(ne, old, new)), shortest)
-    tail = next(compress(count(), map(ne, reversed(old), reversed(new))), shortest)
-    return head, min(tail, shortest - head)
+    for start in range(0, shortest, BLOCK_ITEMS):
+        blocks = old[start : start + BLOCK_ITEMS], new[start : start + BLOCK_ITEMS]
+        if ne(*blocks):
+            return next(compress(count(start), map(ne, *blocks)), shortest)
+    return shortest
 
 
 def composed(first: Sequence[Region], second: Sequence[Region]) -> list[Region]:

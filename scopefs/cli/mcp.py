@@ -3,15 +3,14 @@
 import ipaddress
 import logging
 import os
-import signal
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Option, echo
 
 from scopefs.cli.opening import Target, takes_target
 from scopefs.cli.tools import registry_for
@@ -32,32 +31,30 @@ KEY_VARIABLE = "SCOPEFS_JWT_KEY"
 SHUTDOWN_SECONDS = 10
 
 
-def _http(help_text: str, *names: str) -> Any:
-    return typer.Option(*names, help=help_text, rich_help_panel="HTTP")
-
-
-def _tokens(help_text: str, *names: str) -> Any:
-    return typer.Option(*names, help=help_text, rich_help_panel="Tokens")
-
-
 @takes_target
 def mcp(
     target: Target,
-    http: Annotated[bool, _http("Serve at /mcp instead of over stdio.", "--http")] = False,
-    host: Annotated[str, _http("Any but loopback needs tokens.")] = "127.0.0.1",
-    port: Annotated[int, _http("0 picks a free one.")] = 8000,
-    allow_host: Annotated[list[str] | None, _http("A name that clients use. Repeat it.")] = None,
-    allow_origin: Annotated[list[str] | None, _http("A web page's origin. Repeat it.")] = None,
-    token_file: Annotated[Path | None, _tokens("A JSON list of tokens and tenants.")] = None,
-    jwt_issuer: Annotated[str, _tokens("The iss that a JWT must have.")] = "",
-    jwt_audience: Annotated[str, _tokens("The aud that a JWT must have.")] = "",
-    jwt_key_file: Annotated[
-        Path | None, _tokens(f"A public key or a secret. Or set {KEY_VARIABLE}.")
+    http: Annotated[bool, Option("--http", help="Serve at /mcp instead of over stdio.")] = False,
+    host: Annotated[str, Option(help="Any but loopback needs tokens.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    allow_host: Annotated[
+        list[str] | None, Option(help="A name that clients use. Repeat it.")
     ] = None,
-    jwks_url: Annotated[str | None, _tokens("Where the issuer publishes its keys.")] = None,
-    jwt_algorithm: Annotated[list[str] | None, _tokens("RS256 unless given. Repeat it.")] = None,
-    jwt_tenant_claim: Annotated[str, _tokens("The claim that names the tenant.")] = "tenant",
-    folder: Annotated[bool, _tokens("LOCATION is a folder, not a store.", "--folder")] = False,
+    allow_origin: Annotated[
+        list[str] | None, Option(help="A web page's origin. Repeat it.")
+    ] = None,
+    token_file: Annotated[Path | None, Option(help="A JSON list of tokens and tenants.")] = None,
+    jwt_issuer: Annotated[str, Option(help="The iss that a JWT must have.")] = "",
+    jwt_audience: Annotated[str, Option(help="The aud that a JWT must have.")] = "",
+    jwt_key_file: Annotated[
+        Path | None, Option(help=f"A public key or a secret. Or set {KEY_VARIABLE}.")
+    ] = None,
+    jwks_url: Annotated[str | None, Option(help="Where the issuer publishes its keys.")] = None,
+    jwt_algorithm: Annotated[
+        list[str] | None, Option(help="RS256 unless given. Repeat it.")
+    ] = None,
+    jwt_tenant_claim: Annotated[str, Option(help="The claim that names the tenant.")] = "tenant",
+    folder: Annotated[bool, Option("--folder", help="LOCATION is a folder, not a store.")] = False,
 ) -> None:
     """Serve the tools to MCP clients. With tokens, each token names its tenant of the store."""
     from scopefs.integrations.mcp import JwtVerifier, TokenFile, mcp_app, serve_stdio
@@ -68,8 +65,6 @@ def mcp(
     logging.basicConfig(format="scopefs: %(message)s")  # A server has nobody else to tell.
     if not http:
         with _one_scope(target) as scope:
-            # Python's own handler would wait for the thread that is reading standard input.
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
             serve_stdio(registry_for(scope))
         return
     verifier: Verifier | None = TokenFile(token_file) if token_file else None
@@ -184,5 +179,5 @@ def _listen(app: "McpApp", host: str, port: int) -> None:
     # Bound here, so that a busy port is one line, and port 0 can be reported.
     with socket.create_server((host, port), family=family) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        typer.echo(f"Serving http://{_in_url(host)}:{listener.getsockname()[1]}/mcp", err=True)
+        echo(f"Serving http://{_in_url(host)}:{listener.getsockname()[1]}/mcp", err=True)
         uvicorn.Server(config).run([listener])

@@ -1,6 +1,7 @@
 """Results in both directions: ours as MCP's, and another server's as ours."""
 
 import base64
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ from scopefs.vfs.errors import ToolFailed
 
 NOTES = "notes"
 MAX_STRUCTURED_BYTES = 256 << 10
+
+_ROW = re.compile(r"(.*?)(?:\t|:(\d+): )(.*)")
 
 
 def to_mcp(result: ToolResult) -> types.CallToolResult:
@@ -35,11 +38,21 @@ def _structured(result: ToolResult) -> dict[str, Any] | None:
             return None
     except PydanticSerializationError:  # A lone surrogate, which only the text is cleared of.
         return None
-    said = {to_json_text(content), *_lines_in(content)}
-    notes = "\n".join(line for line in result.text.split("\n") if line not in said)
+    notes = "\n".join(_unsaid(result.text, content))
     if not notes:
         return content
     return None if NOTES in content else {**content, NOTES: notes}
+
+
+def _unsaid(text: str, content: dict[str, Any]) -> Iterator[str]:
+    """The lines that are neither in the content, nor a row made of the fields of its records."""
+    said = {to_json_text(content), *_lines_in(content)}
+    records = (item for value in content.values() if isinstance(value, list) for item in value)
+    fields = {str(field) for item in records if isinstance(item, dict) for field in item.values()}
+    for line in text.split("\n"):
+        row = _ROW.fullmatch(line)
+        if line not in said and not (row and fields.issuperset(filter(None, row.groups()))):
+            yield line
 
 
 def _lines_in(value: Any) -> Iterator[str]:

@@ -1,10 +1,18 @@
 """A registry as an MCP server: its tools are the list, and a call is a dispatch."""
 
 import itertools
+import signal
 import sys
+import threading
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, redirect_stdout
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import (
+    AbstractContextManager,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+    redirect_stdout,
+)
 from functools import cache
 from importlib import metadata
 from typing import Any
@@ -36,7 +44,7 @@ def mcp_server(tools: Served, *, name: str = NAME) -> Server[str]:
 
 
 def serve_stdio(tools: Served, *, name: str = NAME) -> None:
-    """Serve until standard input ends. Meanwhile, whatever is printed goes to standard error."""
+    """Serve until input ends, or Ctrl-C ends the process. Prints go to standard error."""
     server = mcp_server(tools, name=name)
 
     async def serve() -> None:
@@ -45,7 +53,22 @@ def serve_stdio(tools: Served, *, name: str = NAME) -> None:
             with redirect_stdout(sys.stderr):
                 await server.run(incoming, outgoing, server.create_initialization_options())
 
-    anyio.run(serve)
+    with _ending_on_interrupt():
+        anyio.run(serve)
+
+
+@contextmanager
+def _ending_on_interrupt() -> Iterator[None]:
+    """Python's own handler would wait for the thread that is reading standard input."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def server_of(registry: Registry, name: str, context_of: ContextOf) -> Server[str]:

@@ -68,9 +68,15 @@ async def test_stdio_serves_a_tenant_under_the_flags(location, mode):
         assert (await acme.call_tool("delete_file", READ)).is_error
 
 
-def test_an_interrupt_ends_stdio_while_it_waits_for_input(tmp_path):
+@pytest.mark.parametrize(
+    "command",
+    [COMMAND, ["-c", "from scopefs.integrations.mcp import serve_stdio; serve_stdio([])"]],
+)
+def test_an_interrupt_ends_stdio_while_it_waits_for_input(tmp_path, command):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, *COMMAND, tmp_path], bufsize=0, **pipes) as process:
+    # A job that a shell put in the background ignores interrupts, and so would its children.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([sys.executable, *command, tmp_path], bufsize=0, **pipes) as process:
         process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
         assert json.loads(process.stdout.readline())["result"] == {}
         process.send_signal(signal.SIGINT)

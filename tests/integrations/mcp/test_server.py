@@ -145,6 +145,13 @@ def test_structure_is_left_out_where_it_could_not_stand_in_for_the_text(result):
     assert to_mcp(result).structured_content is None
 
 
+def test_notes_do_not_repeat_a_listing_or_its_hits(scope):
+    scope.write_many({"a.md": "walrus\tat 9:30: late", "d/b.md": "walrus"})
+    tools = scopefs.Registry(scopefs.file_tools(scope))
+    for result in tools.dispatch("list_files"), tools.dispatch("search", {"query": "walrus"}):
+        assert to_mcp(result).structured_content == result.content
+
+
 @given(st.lists(st.text("ab\n ")), st.text("ab\n "))
 def test_structure_keeps_the_content_and_every_line_of_the_text(values, text):
     structured = to_mcp(scopefs.ToolResult({"values": values}, text)).structured_content

@@ -1,6 +1,8 @@
 """The `scopefs` command. Each subcommand is a function that calls the library and prints."""
 
 import logging
+import os
+import re
 import sys
 
 import typer
@@ -10,11 +12,12 @@ from scopefs.cli.output import FAILED, complain
 from scopefs.locations import NotAFolder
 from scopefs.vfs.errors import Error
 
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
 app = typer.Typer(
     help="Work with a scopefs store or a folder. With --tenant, LOCATION is a store; without, a "
     "folder.",
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Its tables cut long flags short.
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -44,7 +47,8 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     try:
-        return app(arguments, prog_name="scopefs", standalone_mode=False) or 0
+        _require_text(arguments)
+        return app(arguments or ["--help"], prog_name="scopefs", standalone_mode=False) or 0
     except typer.TyperException as error:
         if message := error.format_message():
             complain(message)
@@ -55,3 +59,15 @@ def run(arguments: list[str]) -> int:
     except (Error, OSError, ValueError, TypeError, LookupError, ImportError) as error:
         complain(str(error))
         return FAILED
+    except Exception as error:
+        complain(f"{type(error).__name__}: {error}")
+        return FAILED
+
+
+def _require_text(arguments: list[str]) -> None:
+    """Bytes that the locale cannot decode would match nothing, and name no file or tenant."""
+    for number, argument in enumerate(arguments, 1):
+        if _UNDECODED.search(argument) and not os.path.exists(argument):
+            raise ValueError(
+                f"Argument {number} is not valid {sys.getfilesystemencoding()}. Use a UTF-8 locale."
+            )

@@ -1,5 +1,6 @@
 """`import` and `export`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ from scopefs.cli.output import complain, print_json, print_lines, progress_bar
 from scopefs.tools.files.wording import counted
 from scopefs.transfer import export_files, import_files
 from scopefs.transfer.report import Transfer
+from scopefs.vfs.policy import Limits
 
 SOME_SKIPPED = 1
 
@@ -21,6 +23,8 @@ def import_(
     target: Target, source: Place, overwrite: Overwrite = False, as_json: AsJson = False
 ) -> int:
     """Copy files in. Exits with 1 if one that the policy allows was skipped."""
+    if target.max_file_bytes is None:  # The usual default is for what a model writes.
+        target = replace(target, max_file_bytes=Limits().max_document_bytes)
     with target.open(create=True) as scope, progress_bar("Importing") as progress:
         done = import_files(scope, source, overwrite=overwrite, progress=progress)
     return _report("Imported", done, as_json)
@@ -42,7 +46,8 @@ def _report(verb: str, done: Transfer, as_json: bool) -> int:
         print_json({"files": done.files, "bytes": done.bytes, "skipped": skipped})
     else:
         for file in done.skipped:
-            complain(f"skipped {file.path}: {file.reason}")
+            advice = " Or raise --max-file-bytes." if file.code == "too_large" else ""
+            complain(f"skipped {file.path}: {file.reason}{advice}")
         copied = f"{counted(done.files, 'file')} ({counted(done.bytes, 'byte')})"
         print_lines([f"{verb} {copied}, and skipped {len(done.skipped):,}."])
     # Exclusions are what the flags asked for. Anything else leaves the copy incomplete.

@@ -43,7 +43,7 @@ def ls(
 
 @takes_target
 def cat(target: Target, paths: list[str]) -> None:
-    """Print files: as text on a terminal, and as their exact bytes anywhere else."""
+    """Print files. A terminal gets their text, and anything else their exact bytes."""
     with target.open() as scope:
         for path in paths:
             if output.on_terminal():
@@ -69,7 +69,7 @@ def _bytes(scope: Scope, path: str) -> Iterator[bytes]:
 @takes_target
 def grep(
     target: Target,
-    pattern: str,
+    pattern: Annotated[str, typer.Argument(help="If it starts with a dash, put -- before it.")],
     path_glob: PathGlob = None,
     ignore_case: Annotated[bool, typer.Option("--ignore-case", "-i")] = False,
     literal: Annotated[bool, typer.Option("--literal", "-F", help="No expression.")] = False,

@@ -69,7 +69,7 @@ def restore(
     partial: Annotated[bool, typer.Option("--partial", help="Put back those that can be.")] = False,
     as_json: AsJson = False,
 ) -> int:
-    """Put files back: all as at a checkpoint, one as in a version, or those of one turn."""
+    """Put files back. All as at a checkpoint, one as in a version, or those of one turn."""
     with target.open() as scope:
         restored, differences = [], []
         if turn and not (mark or path):

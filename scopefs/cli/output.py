@@ -15,6 +15,7 @@ FAILED = 2
 
 # C0 but for tab and LF, DEL, C1, the marks that reorder text, and undecodable bytes.
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PASSWORD = re.compile(r"(:/+[^\s:/]*:)\S+@")
 
 
 def safe(text: str) -> str:
@@ -62,7 +63,9 @@ def print_rows(rows: Sequence[Sequence[object]]) -> None:
 
 
 def complain(message: str) -> None:
-    print(f"scopefs: {safe(' '.join(message.split()))}", file=sys.stderr)
+    """As one line. A message may repeat an argument, which may be a URL with a password."""
+    line = _PASSWORD.sub(r"\1***@", " ".join(message.split()))
+    print(f"scopefs: {safe(line)}", file=sys.stderr)
 
 
 @contextmanager

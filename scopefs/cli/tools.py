@@ -38,7 +38,7 @@ def call(
     arguments: Annotated[str, typer.Argument(help="A JSON object, or - for standard input.")] = "",
     as_json: AsJson = False,
 ) -> int:
-    """Call one tool as a model would, and print what the model would be shown."""
+    """Call one tool, and print what a model would be shown."""
     sent = sys.stdin.buffer.read().decode("utf-8-sig") if arguments == "-" else arguments
     with target.open(create=True) as scope:
         result = registry_for(scope).dispatch(tool, sent)

@@ -102,6 +102,15 @@ def test_an_export_imports_again_and_says_what_was_skipped(cli, files, tmp_path,
     assert contents_of(files) == FILES
 
 
+def test_an_import_takes_files_of_a_documents_size(cli, files, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "report.pdf").write_bytes(bytes(3 << 20))
+    cli("import", tmp_path / "in", "--max-file-bytes", 1 << 20, code=1)
+    assert "raise --max-file-bytes" in cli.errors
+    cli("import", tmp_path / "in")
+    assert files.stat("report.pdf").size == 3 << 20
+
+
 def test_history_diff_and_restore(cli, files):
     mark = cli("checkpoint").strip()
     Agent(files, session="s", turn="t").ok("write_file", path="d/b.txt", content="Seal\n")
@@ -137,6 +146,10 @@ def test_a_partial_restore_says_what_it_left(cli, files):
         ["grep", ".", "("],
         ["ls", ".", "--tenant", ""],
         ["ls", ".", "--legacy-encoding", "?"],
+        ["postgresql://user:hunter2@host/db", "ls"],
+        ["ls", ".", "postgresql://user:hunter2@host/db"],
+        ["grep", ".", "caf\udce9"],
+        ["mcp", ".", "--http", "--port", "99999"],
     ],
 )
 def test_an_error_is_one_line_and_creates_nothing(arguments, tmp_path, monkeypatch, capsys):
@@ -145,6 +158,17 @@ def test_an_error_is_one_line_and_creates_nothing(arguments, tmp_path, monkeypat
     out, errors = capsys.readouterr()
     assert (out, errors.count("\n"), list(tmp_path.iterdir())) == ("", 1, [])
     assert "hunter2" not in errors
+
+
+def test_an_unexpected_exception_is_one_line_too(cli, monkeypatch):
+    monkeypatch.setattr(scopefs.Scope, "list", lambda *given: 1 / 0)
+    cli("ls", code=2)
+    assert cli.errors == "scopefs: ZeroDivisionError: division by zero\n"
+
+
+def test_no_arguments_give_the_help(capsys):
+    assert run([]) == 0
+    assert "\nCommands:\n  ls " in capsys.readouterr().out
 
 
 def on_terminal(*arguments):

@@ -20,14 +20,12 @@ with needs_extra("langchain"):
     from langchain_core.messages import AIMessage, ToolMessage
     from langchain_core.runnables import RunnableConfig, ensure_config
     from langchain_core.tools import BaseTool
+    from langgraph.runtime import Runtime, get_runtime
 
 if TYPE_CHECKING:
     from langchain.agents.middleware import AgentMiddleware
 
 __all__ = ["Run", "langchain_tools", "retry_malformed_calls"]
-
-_RUNTIME = "__pregel_runtime"
-"""Where LangGraph keeps its runtime. Its own getter raises outside a graph."""
 
 Content = str | list[str | dict[Any, Any]]
 
@@ -41,14 +39,13 @@ class Run:
 
     @classmethod
     def current(cls) -> "Run":
-        config = ensure_config()
-        runtime = config["configurable"].get(_RUNTIME)
-        return cls(config, runtime and runtime.context)
+        runtime = _runtime()
+        return cls(ensure_config(), runtime and runtime.context)
 
     def tool_context(self, call_id: str | None = None) -> ToolContext:
         settings = self.config["configurable"]
         turn = settings.get("run_id")
-        if (runtime := settings.get(_RUNTIME)) and runtime.execution_info:
+        if (runtime := _runtime()) and runtime.execution_info:
             turn = turn or runtime.execution_info.run_id or run_name(runtime.control)
         thread = settings.get("thread_id")
         session = turn if thread is None else thread
@@ -58,6 +55,13 @@ class Run:
             call_id=call_id,
             data=self.context,
         )
+
+
+def _runtime() -> Runtime[Any] | None:
+    try:
+        return get_runtime()
+    except (RuntimeError, KeyError):  # Outside a graph.
+        return None
 
 
 def langchain_tools(tools: Served | Pick[Run], *, like: Served | None = None) -> list[BaseTool]:

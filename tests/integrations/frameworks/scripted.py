@@ -91,10 +91,11 @@ class LangChain:
 
 
 class PydanticAi:
-    def __init__(self, tools, like=None):
+    def __init__(self, tools, like=None, retries=0):
         given = (lambda run: tools(run.deps)) if callable(tools) else tools
         toolset = pydantic_ai_toolset(given)
-        self.agent = pydantic_ai.Agent(FunctionModel(self._reply), toolsets=[toolset], retries=0)
+        model = FunctionModel(self._reply)
+        self.agent = pydantic_ai.Agent(model, toolsets=[toolset], retries=retries)
 
     def run(self, *steps, **options):
         return self._shown(self.agent.run_sync(json.dumps(steps), **self._request(**options)))
@@ -144,6 +145,7 @@ class OpenAiAgents:
 
     def _request(self, steps, context=None, session=None, turn=None, in_order=False):
         config = agents.RunConfig(group_id=session, trace_id=turn, tracing_disabled=True)
+        config.tool_not_found_behavior = "return_error_to_model"
         if in_order:
             config.tool_execution = agents.ToolExecutionConfig(max_function_tool_concurrency=1)
         run = {"starting_agent": self.agent, "input": json.dumps(steps), "context": context}

@@ -106,6 +106,12 @@ def test_pydantic_ai_offers_a_read_only_run_nothing_that_writes(store):
     assert agent.offered == ["read_file", "list_files", "grep", "glob", "search"]
 
 
+def test_a_run_goes_on_after_calling_a_tool_that_it_was_not_offered(framework, files):
+    options = {"retries": 1} if framework is PydanticAi else {}  # Its default.
+    shown = framework(files.restrict(read_only=True), **options).run(WRITE, READ)
+    assert shown[-1].content == "1\tof acme"
+
+
 def test_a_session_remembers_what_it_read_from_run_to_run(framework, store, files):
     agent = framework(store.scope)
     agent.run(READ, context="acme", session="one")

@@ -19,7 +19,7 @@ _MULTI_BYTE_NAMES = {
     "cp932": "Shift_JIS",
     "cp949": "EUC-KR",
     "euc_jis_2004": "EUC-JP",
-    "gb18030": "GBK",
+    "gb18030": "gb18030",
 }
 
 

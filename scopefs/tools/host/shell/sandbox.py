@@ -12,7 +12,6 @@ import platform
 import random
 import select
 import shutil
-import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,7 +19,7 @@ from pathlib import Path
 from scopefs.tools.host.credentials import Loan
 from scopefs.tools.host.processes.environment import plain_environment
 from scopefs.tools.host.processes.running import Finished, Program
-from scopefs.tools.host.shell import seccomp
+from scopefs.tools.host.shell import descriptors, seccomp
 from scopefs.tools.host.shell.limits import ShellLimits
 from scopefs.tools.host.shell.session import Session, lowered, process_limits
 from scopefs.tools.host.shell.system import System
@@ -102,7 +101,7 @@ class _Sandbox(Program):
         super().__init__(command, {}, "/", passed)
 
     def _holding(self, data: bytes) -> int:
-        descriptor = self._hold(os.memfd_create("scopefs"))
+        descriptor = self._hold(descriptors.open_memory_file())
         os.pwrite(descriptor, data, 0)
         return descriptor
 
@@ -118,7 +117,7 @@ class _Sandbox(Program):
             check_call()
             raise SandboxUnavailable(detail=self.stderr.read().decode(errors="replace").strip())
         first = json.loads(os.pread(self._info, mmap.PAGESIZE, 0))["child-pid"]
-        self._first_process = self._hold(os.pidfd_open(first))
+        self._first_process = self._hold(descriptors.open_process(first))
         self._proc, self.folder, *self._scratch = (
             Path(f"/proc/self/fd/{self._hold(os.open(f'/proc/{first}/root{path}', os.O_RDONLY))}")
             for path in ("/proc", WORK, *SCRATCH)
@@ -130,7 +129,7 @@ class _Sandbox(Program):
         else:
             # The kernel lets the first process of a namespace end only after all the others.
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._first_process, signal.SIGKILL)
+                descriptors.kill_process(self._first_process)
             _wait_for(self._first_process, None)
         self.process.wait()
 

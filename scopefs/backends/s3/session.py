@@ -6,7 +6,6 @@ code that knows what a request means decides whether to send it again.
 """
 
 from collections.abc import Mapping
-from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -14,7 +13,8 @@ import s3fs
 from aiobotocore.httpsession import AIOHTTPSession
 from aiobotocore.session import AioSession
 from botocore.loaders import create_loader
-from botocore.utils import parse_timestamp
+
+from scopefs.backends.s3 import listings
 
 CONNECTIONS = 32
 
@@ -51,16 +51,10 @@ async def connect(filesystem: Any) -> None:
 def _new_session(options: Mapping[str, Any]) -> AioSession:
     session = AioSession(**options)
     session.register_component("data_loader", _loader(session.get_config_variable("data_path")))
-    parsers = session.get_component("response_parser_factory")
-    parsers.set_parser_defaults(timestamp_parser=_parse_time)
+    session.register(listings.EVENT, listings.take_contents)
     return session
 
 
 async def disconnect(filesystem: Any) -> None:
     if filesystem._s3 is not None:
         await filesystem._s3creator.__aexit__(None, None, None)
-
-
-def _parse_time(text: str) -> datetime:
-    """botocore's parser tries many formats, which is most of a listing's cost."""
-    return datetime.fromisoformat(text) if text.endswith("Z") else parse_timestamp(text)

@@ -52,6 +52,13 @@ def test_hits_are_highlighted(scope, tools):
     assert [painted(found, YELLOW) for found in searches] == [["Walruses"]] * 2
 
 
+def test_a_time_of_day_is_not_taken_for_a_line_number(scope, tools):
+    scope.write("at 10:12:00.log", "09:12:01 idle\n09:13:05 walrus\n")
+    found = tools.dispatch("grep", {"pattern": "^09:13|^0[01]", "context": 1})
+    assert page_of(found).text == found.text
+    assert painted(found, YELLOW) == ["09:13"]
+
+
 def test_the_plan_shows_as_a_checklist(tools):
     todos = [{"content": status, "status": status} for status in ("completed", "pending")]
     assert page_of(tools.dispatch("todo_write", {"todos": todos})).text == "☑ completed\n☐ pending"

@@ -1,6 +1,5 @@
 """A tool's result as HTML, for notebooks. Whatever has no view of its own shows as its text."""
 
-import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from html import escape
@@ -20,7 +19,6 @@ from scopefs.vfs.display import (
 from scopefs.vfs.errors import Error
 from scopefs.vfs.grep import Matcher
 
-_GREP_ENTRY = re.compile(r"(.*?:\d+:)(.*)")
 _BOXES = {"pending": ("☐", ""), "in_progress": ("◐", STRONG), "completed": ("☑", FAINT)}
 
 
@@ -50,12 +48,14 @@ def _grep(result: ToolResult) -> str:
     matcher = Matcher(
         asked["pattern"], case_insensitive=asked["case_insensitive"], literal=asked["literal"]
     )
-    entries = ((entry, _GREP_ENTRY.match(entry)) for entry in result.content["matches"])
     unmatched = FAINT if asked["output_mode"] == "content" else ""
-    rows = [
-        hit_row(parts[1], parts[2], matcher.spans(parts[2])) if parts else styled(entry, unmatched)
-        for entry, parts in entries
-    ]
+    rows = []
+    for entry, (path, line) in zip(result.content["matches"], asked["places"], strict=False):
+        text = entry.removeprefix(place := f"{path}:{line}:")
+        is_hit = text != entry
+        rows.append(
+            hit_row(place, text, matcher.spans(text)) if is_hit else styled(entry, unmatched)
+        )
     return _with_notices(rows, result)
 
 

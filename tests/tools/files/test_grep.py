@@ -55,7 +55,7 @@ def test_details_let_a_host_highlight_the_hits():
     result = agent_with({"a": "F(x"}).ok("grep", pattern="f(", literal=True, case_insensitive=True)
     assert result.content["matches"] == ["a:1:F(x"]
     asked = {"pattern": "f(", "literal": True, "case_insensitive": True, "output_mode": "content"}
-    assert result.details == asked
+    assert result.details == {**asked, "places": [("a", 1)]}
 
 
 @pytest.mark.parametrize(

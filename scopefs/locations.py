@@ -10,8 +10,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast
 
-import wcmatch.glob
-
 from scopefs.backends.memory import MemoryBackend
 from scopefs.vfs.catalog import Pruning
 from scopefs.vfs.drive import Drive
@@ -98,8 +96,10 @@ def open_folder(location: str | os.PathLike[str], **settings: Unpack[OpenFolderS
 def _databases_in(folder: Backend) -> list[str]:
     """Patterns for this process's SQLite stores. Such a file holds every tenant, and merely
     closing it after a read would drop the locks that SQLite relies on."""
+    from wcmatch.glob import escape
+
     return [
-        f"/{wcmatch.glob.escape(path.relative_to(folder.disk_path).as_posix())}{ending}"
+        f"/{escape(path.relative_to(folder.disk_path).as_posix())}{ending}"
         for path in sorted(_stores_on_disk)
         if folder.disk_path and path.is_relative_to(folder.disk_path) and not path.is_dir()
         for ending in ("", "-journal", "-shm", "-wal")

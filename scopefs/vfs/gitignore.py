@@ -9,13 +9,10 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from wcmatch import glob
-
 from scopefs.vfs.paths import ancestors, as_prefix, name_of, parent_of
 
 GITIGNORE = ".gitignore"
 
-_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX | glob.CASE
 _TRAILING_SPACES = re.compile(r"(?<![\\ ]) +$")
 
 
@@ -32,7 +29,10 @@ def _parse(line: str) -> _Pattern | None:
     body = line.removeprefix("!").rstrip("/")
     if not body.strip("/") or line.startswith("#"):
         return None
-    (expression,), _ = glob.translate(body.lstrip("/"), flags=_FLAGS)
+    from wcmatch import glob  # Slow to import, and many programs have no patterns.
+
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX | glob.CASE
+    (expression,), _ = glob.translate(body.lstrip("/"), flags=flags)
     return _Pattern(re.compile(expression), "/" in body, line[0] != "!", line[-1] == "/")
 
 

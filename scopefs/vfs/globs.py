@@ -1,12 +1,12 @@
-"""Globs: the dialect of the `glob` tool, and of `path_glob` in grep and search."""
+"""Globs: the dialect of the `glob` tool, and of `path_glob` in grep and search.
+
+Most globs need neither wcmatch nor regex, so those are imported when one does.
+"""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-
-import regex
-from wcmatch import glob as wcmatch
-from wcmatch._wcparse import PatternLimitException
+from itertools import islice
 
 from scopefs.vfs.call import check_call, time_left
 from scopefs.vfs.errors import InvalidArguments, InvalidPath, NotAllowed, PathConflict
@@ -19,15 +19,8 @@ MAX_ALTERNATIVES = 256
 MAX_EXPRESSION_LENGTH = 100_000
 MAX_BRACES = 64
 SECONDS_PER_PATH = 0.25
+SLICE_PATHS = 1024
 
-_FLAGS = (
-    wcmatch.GLOBSTAR
-    | wcmatch.DOTGLOB
-    | wcmatch.BRACE
-    | wcmatch.EXTGLOB
-    | wcmatch.FORCEUNIX
-    | wcmatch.CASE
-)
 _SPECIAL = re.compile(r"[*?\[{\\]")
 _LEADING = re.compile(r"^(?:\.?/)+")
 _TOKEN = re.compile(r"\\.|\[[^/\[\]{}]+\]|[()|\[]", re.DOTALL)
@@ -45,6 +38,11 @@ class Glob:
         """Every match lies inside this."""
         self.select = _quick(pattern)
         """Gives those of the paths that match, in the same order."""
+
+    def matches(self, paths: Sequence[str]) -> Iterator[str]:
+        """The same, a slice at a time, so that a page does not pay for those after it."""
+        for start in range(0, len(paths), SLICE_PATHS):
+            yield from self.select(paths[start : start + SLICE_PATHS])
 
 
 class PathFilter:
@@ -101,14 +99,14 @@ def tidy_glob(tree: Tree, pattern: str) -> str:
     return appearance(_GLUED_GLOBSTAR.sub("**/*", pattern))
 
 
-def glob(tree: Tree, pattern: str, after: str = "") -> list[str]:
-    """The visible paths that match and sort beyond `after`."""
+def glob(tree: Tree, pattern: str, after: str = "", limit: int | None = None) -> list[str]:
+    """The first `limit` visible paths that match and sort beyond `after`."""
     tidied = tidy_glob(tree, pattern)
     if not tidied:
         raise InvalidArguments("The pattern is empty. Use ** to match every file.")
     compiled = _compiled(f"{tidied}**" if tidied.endswith("/") else tidied)
     runs = [part.view.inside(compiled.folder, after) for part in tree.parts(compiled.folder)]
-    return sorted(path for run in runs for path in compiled.select(run))
+    return sorted(path for run in runs for path in islice(compiled.matches(run), limit))[:limit]
 
 
 _compiled = lru_cache(maxsize=256)(Glob)
@@ -168,6 +166,8 @@ def _simple(pattern: str) -> Select | None:
 
 
 def _general(pattern: str) -> Select:
+    import regex
+
     expressions = _translated(pattern)
     matches = regex.compile("|".join(expressions), cache_pattern=False).match
 
@@ -186,10 +186,14 @@ def _general(pattern: str) -> Select:
 
 
 def _translated(pattern: str) -> list[str]:
+    from wcmatch._wcparse import PatternLimitException
+    from wcmatch.glob import BRACE, CASE, DOTGLOB, EXTGLOB, FORCEUNIX, GLOBSTAR, translate
+
+    flags = GLOBSTAR | DOTGLOB | BRACE | EXTGLOB | FORCEUNIX | CASE
     too_many = InvalidArguments(f"The glob has over {MAX_ALTERNATIVES} alternatives. Use fewer.")
     try:
-        expressions, _ = wcmatch.translate(
-            _TOKEN.sub(_in_wcmatch_dialect, pattern), flags=_FLAGS, limit=MAX_ALTERNATIVES
+        expressions, _ = translate(
+            _TOKEN.sub(_in_wcmatch_dialect, pattern), flags=flags, limit=MAX_ALTERNATIVES
         )
     except PatternLimitException:
         raise too_many from None
@@ -200,9 +204,11 @@ def _translated(pattern: str) -> list[str]:
 
 def _in_wcmatch_dialect(token: re.Match[str]) -> str:
     """Brackets match as a class or as themselves, and parentheses are plain."""
+    from wcmatch.glob import escape
+
     text = token[0]
     if text[0] == "\\":
         return text
     if len(text) == 1:
         return f"\\{text}"
-    return f"@({text}|{wcmatch.escape(text, unix=True)})"
+    return f"@({text}|{escape(text, unix=True)})"

@@ -24,3 +24,15 @@ paths = st.lists(joined(names, "/", min_size=1, max_size=2), min_size=20, unique
 @given(patterns.filter(bool), paths)
 def test_the_short_cuts_agree_with_the_expression(pattern, paths):
     assert globs.Glob(pattern).select(paths) == globs._general(pattern)(paths)
+
+
+def test_pages_of_a_glob_add_up_to_the_whole_of_it(agent, monkeypatch):
+    monkeypatch.setattr(globs, "SLICE_PATHS", 3)
+    monkeypatch.setattr("scopefs.tools.files.glob.PAGE_PATHS", 4)
+    agent.scope.write_many({f"{number}.{'md' if number % 3 else 'py'}": "" for number in range(30)})
+    page = agent.ok("glob", pattern="*.md").content
+    found = page["paths"]
+    while cursor := page.get("cursor"):
+        page = agent.ok("glob", pattern="*.md", cursor=cursor).content
+        found += page["paths"]
+    assert found == sorted(f"{number}.md" for number in range(30) if number % 3)

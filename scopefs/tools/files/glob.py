@@ -20,7 +20,7 @@ class Glob(Arguments):
 
 def _glob(workspace: Workspace, arguments: Glob) -> ToolResult:
     after, _ = parse_cursor(arguments.cursor)
-    found = glob(workspace.tree, arguments.pattern, after)
+    found = glob(workspace.tree, arguments.pattern, after, PAGE_PATHS + 1)
     paths = found[: fitting(found[:PAGE_PATHS])]
     cursor = make_cursor(paths[-1]) if len(paths) < len(found) else None
     text = "\n".join(paths + how_to_go_on(cursor)) or _why_none(workspace.tree, arguments)

@@ -109,7 +109,7 @@ def _inverted(words: list[str], fields: Numbers, occurrences: Occurrences) -> Se
     # Only distinct words are stemmed and split, and all else is done on their numbers.
     numbering: defaultdict[str, int] = defaultdict(count().__next__)
     numbers = np.fromiter(map(numbering.__getitem__, words), np.int64, len(words))
-    forms = [[word, *parts_of(word)] for word in numbering]
+    forms = [(word, *parts_of(word)) for word in numbering]
     stems = np.array(terms_of(chain.from_iterable(forms)), np.int64)
     stems, stem_of_form = np.unique(stems, return_inverse=True)
     form_counts = np.fromiter(map(len, forms), np.int64, len(forms))

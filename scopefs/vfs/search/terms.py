@@ -46,13 +46,14 @@ def folded(word: str) -> str:
     return word.lower().replace("_", "")
 
 
-def parts_of(word: str) -> list[str]:
+def parts_of(word: str) -> tuple[str, ...]:
     """The words within `snake_case` or `camelCase`, and none for a plain word."""
     tail = word[1:]
-    if ("_" not in word and tail == tail.lower()) or len(word) > MAX_IDENTIFIER_LENGTH:
-        return []
-    parts = [part for part in _JOINTS.split(word) if part]
-    return parts if len(parts) > 1 else []
+    is_lower = tail == tail.lower()
+    if (is_lower and "_" not in word) or len(word) > MAX_IDENTIFIER_LENGTH:
+        return ()
+    parts = tuple(filter(None, word.split("_") if is_lower else _JOINTS.split(word)))
+    return parts if len(parts) > 1 else ()
 
 
 def terms_of(words: Iterable[str]) -> list[int]:

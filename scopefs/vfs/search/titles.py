@@ -7,16 +7,17 @@ MAX_TITLE_CHARACTERS = 200
 
 _DECLARED = (
     re.compile(r"\A---\n(?:.*\n)*?title: *(.+)"),
-    re.compile(r"<title>([^<]+)", re.IGNORECASE),
+    re.compile(r"<(?i:title)>([^<]+)"),
     re.compile(r"^(?:#{1,3}|=) +(.+)|^(?=.*\w)(.+)\n(?:===|---|\*\*\*|###|~~~)", re.MULTILINE),
 )
 _FIRST_SENTENCE = re.compile(r"\w.*?(?:[.!?](?:\s|$)|[。！？]|\n\n|$)", re.DOTALL)
-# The role of a Sphinx cross-reference, and the line that marks a page, sheet or cell.
-_MARKUP = re.compile(r":\w+:(?=`)|\A\[.*\]\n")
+_PAGE_MARK = re.compile(r"\A\[.*\]\n")
+"""The line that marks a page, sheet or cell."""
+_SPHINX_ROLE = re.compile(r":\w+:(?=`)")
 
 
 def title_of(text: str) -> str:
-    head = _MARKUP.sub("", text[:HEAD_CHARACTERS])
+    head = _SPHINX_ROLE.sub("", _PAGE_MARK.sub("", text[:HEAD_CHARACTERS], 1))
     for pattern in _DECLARED:
         if found := pattern.search(head):
             return found[found.lastindex or 0][:MAX_TITLE_CHARACTERS]

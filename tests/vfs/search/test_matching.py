@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import scopefs
-from scopefs.vfs.search import words
+from scopefs.vfs.search import terms, words
 
 
 @pytest.mark.parametrize(
@@ -135,3 +135,9 @@ def test_every_word_is_where_it_is_said_to_be(text):
 def test_a_blank_or_endless_query_or_a_limit_below_one_is_refused(scope, query, limit):
     with pytest.raises(scopefs.InvalidArguments):
         scope.search(query, limit=limit)
+
+
+@given(st.text("abAB_1é", max_size=8))
+def test_an_identifier_is_split_at_its_joints_whatever_its_case(word):
+    parts = tuple(filter(None, terms._JOINTS.split(word)))
+    assert terms.parts_of(word) == (parts if len(parts) > 1 else ())

@@ -6,15 +6,13 @@ chardetng guesses best. It has no build for the newest Pythons, which get charde
 from importlib.util import find_spec
 
 _WESTERN_DOMAIN = b"uk"
-_WESTERN = "windows-1252"
-_LEAST_CONFIDENCE = 0.1
-_SINGLE_BYTE_NAMES = {
+_WESTERN_CODEC = "cp1252"
+_WESTERN_ODDS = 4
+_WEB_NAMES = {
     **{f"cp{number}": f"windows-{number}" for number in (874, *range(1250, 1259))},
     "cp866": "IBM866",
     "iso8859-2": "ISO-8859-2",
     "koi8-u": "KOI8-U",
-}
-_MULTI_BYTE_NAMES = {
     "big5hkscs": "Big5",
     "cp932": "Shift_JIS",
     "cp949": "EUC-KR",
@@ -32,16 +30,18 @@ def _ask_chardetng(data: bytes, final: bool) -> str:
 
 
 def _ask_chardet(data: bytes, final: bool) -> str:
-    from chardet import detect
+    from chardet import detect_all
 
     # ASCII lines say nothing, and would use up the sample that chardet looks at.
     telling = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
-    names = _SINGLE_BYTE_NAMES | _MULTI_BYTE_NAMES
-    found = detect(telling, include_encodings=names, compat_names=False)
-    codec = found["encoding"] or ""
-    if codec in _SINGLE_BYTE_NAMES and found["confidence"] < _LEAST_CONFIDENCE:
-        return _WESTERN
-    return names.get(codec, _WESTERN)
+    found = detect_all(
+        telling, ignore_threshold=True, include_encodings=_WEB_NAMES, compat_names=False
+    )
+    odds = {_WESTERN_CODEC: 0.0} | {
+        one["encoding"]: one["confidence"] for one in found if one["encoding"] in _WEB_NAMES
+    }
+    odds[_WESTERN_CODEC] *= _WESTERN_ODDS
+    return _WEB_NAMES[max(odds, key=odds.__getitem__)]
 
 
 guess_encoding = _ask_chardetng if find_spec("chardetng_py") else _ask_chardet

@@ -163,7 +163,8 @@ def test_many_threads_each_get_their_own_document(scope):
 
 
 FORKING_HOST = f"""
-import os, scopefs
+import os, warnings, scopefs
+warnings.filterwarnings("ignore", "This process .* is multi-threaded")
 files = scopefs.open_folder({str(SAMPLES)!r})
 files.read_page("form.pdf")
 child = os.fork()

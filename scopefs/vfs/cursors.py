@@ -18,7 +18,9 @@ def parse_cursor(cursor: str | None) -> tuple[str, int]:
     if not cursor:
         return "", 0
     try:
-        packed = base64.urlsafe_b64decode(cursor[:MAX_CURSOR_LENGTH] + "==")
+        # From Python 3.15, the URL-safe decoder warns of a "+" or "/" in a wrong cursor.
+        standard = cursor[:MAX_CURSOR_LENGTH].replace("-", "+").replace("_", "/")
+        packed = base64.b64decode(standard + "==")
         line, _, path = packed[2:].decode().partition(":")
         if packed[:2] == _checksum(packed[2:]) and line.isdecimal():
             return path, int(line)

@@ -26,6 +26,7 @@ BATCH_ID_BYTES = 12
 
 def apply_steps(database: Database, volume: str, steps: Sequence[Step]) -> list[Outcome]:
     batch: _Batch | None = None
+    database.just_written = volume
 
     def write(session: Session) -> list[Outcome]:
         nonlocal batch

@@ -18,6 +18,8 @@ _SET_UP_LOCK = "tables"
 class Database:
     def __init__(self, driver: Driver, sql: Statements) -> None:
         self.sql = sql
+        self.just_written: str | None = None
+        """The volume that was written last. It is only a hint of which query to ask first."""
         self._driver = driver
         self._failures: tuple[type[Exception], ...] = (*driver.errors, TimeoutError, CommitInDoubt)
         self._has_tables = False

@@ -10,6 +10,8 @@ from scopefs.backends.sql.database import Database
 from scopefs.backends.sql.session import Row
 from scopefs.vfs.volume import Changes, FileInfo
 
+AFTER_EVERY_CHANGE = 2**63 - 1
+
 
 class SqlFeed:
     def __init__(
@@ -21,22 +23,26 @@ class SqlFeed:
         self._place: Row | None = None
 
     def poll(self) -> Changes:
+        if self._database.just_written == self._volume:  # No need to ask if anything changed.
+            self._database.just_written = None
+            if changes := self._catch_up(AFTER_EVERY_CHANGE):
+                return changes
         rows = self._database.rows(self._database.sql.last_change, {"volume": self._volume})
         last = rows[0] if rows else ()
         if last == self._place:
             return Changes({}, complete=False)
-        if changes := self._catch_up(last):
+        if last and (changes := self._catch_up(last[0])):
             return changes
         # The scan may be ahead of `last`. The next poll then repeats a change, which is harmless.
         files = {file.path: file for file in self._scan()} if last else {}
         self._place = last
         return Changes(files, complete=True)
 
-    def _catch_up(self, last: Row) -> Changes | None:
+    def _catch_up(self, last: int) -> Changes | None:
         """What changed since our place, or None if the log no longer holds that place."""
-        if not (self._place and last):
+        if not self._place:
             return None
-        span = {"volume": self._volume, "first": self._place[0], "last": last[0]}
+        span = {"volume": self._volume, "first": self._place[0], "last": last}
         rows = self._database.rows(self._database.sql.changes_between, span)
         if not rows or rows[0][:2] != self._place:
             return None

@@ -24,19 +24,20 @@ class Account:
 
     def __init__(self, cache: "Cache") -> None:
         self._cache = cache
+        self._share = int(cache.budget * LARGEST_SHARE)
         self.used = 0
         self.open = True
 
     @property
     def room(self) -> int:
         """How much more may be reserved. It is negative when the share is overdrawn."""
-        return int(self._cache.budget * LARGEST_SHARE) - self.used if self.open else 0
+        return self._share - self.used if self.open else 0
 
     def reserve(self, size: int) -> bool:
         """Ask for room for something that can be done without."""
         if size > self.room:
             return False
-        self.charge(size)
+        self._cache.record(self, size)
         return True
 
     def charge(self, size: int) -> None:

@@ -25,6 +25,8 @@ MAX_VIEWS = 32
 LISTED_FILE_BYTES = 400
 VIEWED_FILE_BYTES = 120
 
+_WHOLE_VOLUME = Window()
+
 T = TypeVar("T")
 
 
@@ -184,11 +186,15 @@ class Catalog:
 
     def _catch_up(self, follower: _Follower) -> None:
         window, ignore, before = follower.window, follower.ignore, follower.view
-        changes = {
-            window.path_of(key): self._file_behind(key, window)
-            for key in follower.pending
-            if window.shows_file(key) and not (ignore and ignore.ignores_file(key))
-        }
+        keys = follower.pending
+        if window == _WHOLE_VOLUME and not (ignore or self._links):
+            changes = dict(zip(keys, map(self._files.get, keys), strict=True))
+        else:
+            changes = {
+                window.path_of(key): self._file_behind(key, window)
+                for key in keys
+                if window.shows_file(key) and not (ignore and ignore.ignores_file(key))
+            }
         follower.pending = set()
         if changes:
             follower.view = before.updated(changes)

@@ -75,7 +75,9 @@ class Index:
         piece_of = self._pieces.__getitem__
         sifted = chain.from_iterable(self._sifted(numbers, matcher))
         for path, passed in groupby(sifted, path_of):
-            needed = self._with_neighbours(path, passed, context) if context else passed
+            needed: Iterator[int] = passed
+            if context:
+                needed = self._with_neighbours(path, needed, context)
             yield path, list(map(piece_of, needed))
 
     def _piece_at(self, path: str, line: int) -> int:

@@ -13,7 +13,7 @@ import regex
 
 from scopefs.vfs.call import check_call, time_left
 from scopefs.vfs.errors import InvalidArguments, Timeout
-from scopefs.vfs.grep.fragments import Fragment, Needs
+from scopefs.vfs.grep.fragments import Needs
 from scopefs.vfs.grep.linear import ORDINARY_SIZE, Test, compiled
 from scopefs.vfs.grep.reader import invalid
 from scopefs.vfs.grep.syntax import parse

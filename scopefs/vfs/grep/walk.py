@@ -76,21 +76,22 @@ class Walk:
         index = corpus.index
         if index is None:
             paths = wanted.select(_between(part.view.paths, low, high))
-            return self._in_order(part, corpus, paths, ())
+            return self._in_order(part, corpus, paths, None)
         _, outdated, remaining = index.remainder(part.view)
         paths = wanted.select(_between(remaining, low, high))
         start = max((low, 0), self._allowance.start)
-        found = index.search(self._matcher, wanted, start, high, self._context)
-        indexed = (candidate for candidate in found if candidate[0] not in outdated)
+        indexed = index.search(self._matcher, wanted, start, high, self._context)
+        if outdated:
+            indexed = (candidate for candidate in indexed if candidate[0] not in outdated)
         return self._in_order(part, corpus, paths, indexed)
 
     def _in_order(
-        self, part: Part, corpus: Corpus, paths: Sequence[str], indexed: Iterable[Candidate]
+        self, part: Part, corpus: Corpus, paths: Sequence[str], indexed: Iterable[Candidate] | None
     ) -> Iterator[Candidate]:
         """The files at `paths`, in order among those that an index has given."""
         fetcher = Fetcher(part, paths, self._allowance)
         plain = self._not_ruled_out(fetcher, corpus, paths)
-        for path, pieces in merge(indexed, plain) if paths else indexed:
+        for path, pieces in merge(indexed, plain) if indexed and paths else indexed or plain:
             self._allowance.check((path, 0))
             if pieces is not None:
                 yield path, pieces

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import scopefs
 from scopefs.vfs import chunks
-from scopefs.vfs.grep import Matcher, corpus, index, pieces, walk
+from scopefs.vfs.grep import Matcher, allowance, corpus, index, pieces, walk
 from tests.agent import Agent
 
 WORDS = ["cat", "CAT", "dog", "kiss", "\u212aiſs", "été", "ÉTÉ", "日本", "a_1", " ", " ", "-"]
@@ -94,6 +94,18 @@ def test_with_an_index_and_changes_since(indexed, monkeypatch, files, changes, p
         expected = line_by_line(files, pattern, context)
         assert grep() == expected
         assert grep("b") == [found for found in expected if found[0].startswith("b/")]
+
+
+@settings(max_examples=200)
+@given(files, patterns, contexts, st.integers(1, 4), st.sampled_from([0, 0.7]))
+def test_in_pages_with_an_index(indexed, monkeypatch, files, pattern, context, page, working_share):
+    monkeypatch.setattr("scopefs.tools.files.grep.PAGE_ENTRIES", page)
+    monkeypatch.setattr(allowance, "WORKING_SHARE", working_share)
+    pages = Agent(indexed(scope_with(files))).pages("grep", pattern=pattern, context=context)
+    assert [entry for page in pages for entry in page["matches"]] == [
+        ("-" if is_context else ":").join([path, str(number), line])
+        for path, number, line, is_context in line_by_line(files, pattern, context)
+    ]
 
 
 @settings(max_examples=200)

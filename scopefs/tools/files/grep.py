@@ -1,7 +1,8 @@
 """`grep`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import Literal
 from unicodedata import normalize
@@ -29,9 +30,10 @@ LINE_LENGTH = 500
 MARGIN_LENGTH = 100
 """How much of a cut line is shown on either side of its match, if there is room."""
 NAMED_SKIPS = 10
+KEPT_PATTERNS = 4
 
-Entry = tuple[Place, str, str | None]
-"""Where it is, how it is shown, and for a skipped file, the reason."""
+Entry = tuple[str, int, str, str | None]
+"""Its path and line, how it is shown, and for a skipped file, the reason."""
 
 
 class Grep(Arguments):
@@ -47,8 +49,8 @@ class Grep(Arguments):
 def _grep(workspace: Workspace, arguments: Grep) -> ToolResult:
     tree, allowance = workspace.tree, Allowance(parse_cursor(arguments.cursor), limited=True)
     entries, following = _page(_entries(tree, arguments, allowance))
-    matches = [shown for _, shown, reason in entries if not reason]
-    skipped = {path: reason for _, path, reason in entries if reason}
+    matches = [shown for _, _, shown, reason in entries if not reason]
+    skipped = {path: reason for path, _, _, reason in entries if reason}
     cursor = make_cursor(*following) if following else None
     content = {"matches": matches, "skipped": list(skipped), **paging_fields(cursor)}
     content["truncated"] = bool(cursor or skipped)
@@ -58,13 +60,20 @@ def _grep(workspace: Workspace, arguments: Grep) -> ToolResult:
         name: getattr(arguments, name)
         for name in ("pattern", "case_insensitive", "literal", "output_mode")
     }
+    # An entry cannot be parsed, since its path and its text may both hold `:12:`.
+    details["places"] = [(path, line) for path, line, _, reason in entries if not reason]
     return ToolResult(content, text, details=details)
 
 
+@lru_cache(KEPT_PATTERNS)
+def _matcher(owner: Hashable, pattern: str, case_insensitive: bool, literal: bool) -> Matcher:
+    """Kept for the next page. Each `owner` has its own, so timing tells no one of another's."""
+    return Matcher(pattern, case_insensitive=case_insensitive, literal=literal)
+
+
 def _entries(tree: Tree, arguments: Grep, allowance: Allowance) -> Iterator[Entry]:
-    matcher = Matcher(
-        arguments.pattern, case_insensitive=arguments.case_insensitive, literal=arguments.literal
-    )
+    owner = tree.home.identity
+    matcher = _matcher(owner, arguments.pattern, arguments.case_insensitive, arguments.literal)
     mode = arguments.output_mode
     context = arguments.context if mode == "content" else 0
     start_path, start_line = allowance.start
@@ -78,14 +87,14 @@ def _entries(tree: Tree, arguments: Grep, allowance: Allowance) -> Iterator[Entr
                     if line >= first:
                         mark = "-" if is_context else ":"
                         shown = text if len(text) <= LINE_LENGTH else _cut(text, matcher)
-                        yield (path, line), f"{path}{mark}{line}{mark}{shown}", None
+                        yield path, line, f"{path}{mark}{line}{mark}{shown}", None
             elif mode == "count":
                 if count := _count(pieces, matcher):
-                    yield (path, 0), f"{path}:{count}", None
+                    yield path, 0, f"{path}:{count}", None
             elif any(lines_of(pieces, matcher)):
-                yield (path, 0), path, None
+                yield path, 0, path, None
         except Skipped as reason:
-            yield (path, line + 1), path, str(reason)  # After whatever it did give.
+            yield path, line + 1, path, str(reason)  # After whatever it did give.
 
 
 def _count(pieces: Iterable[Piece], matcher: Matcher) -> int:
@@ -100,14 +109,15 @@ def _count(pieces: Iterable[Piece], matcher: Matcher) -> int:
 def _page(entries: Iterator[Entry]) -> tuple[list[Entry], Place | None]:
     """The entries that fit, and where the next page starts."""
     taken: list[Entry] = []
-    following = None
+    following: Place | None = None
     matches = length = 0
     try:
         for entry in entries:
-            matches += not entry[2]
-            length += len(entry[1])
+            if not entry[3]:
+                matches += 1
+            length += len(entry[2])
             if matches > PAGE_ENTRIES or length > PAGE_BYTES:
-                following = entry[0]
+                following = entry[:2]
                 break
             taken.append(entry)
     except Paused as pause:
@@ -116,12 +126,12 @@ def _page(entries: Iterator[Entry]) -> tuple[list[Entry], Place | None]:
         if not taken:
             raise
         following = _after(taken[-1])
-    count = fitting([shown for _, shown, _ in taken])
-    return taken[:count], taken[count][0] if count < len(taken) else following
+    count = fitting([shown for _, _, shown, _ in taken])
+    return taken[:count], taken[count][:2] if count < len(taken) else following
 
 
 def _after(entry: Entry) -> Place:
-    path, line = entry[0]
+    path, line = entry[:2]
     return (path, line + 1) if line else (f"{path}\0", 0)
 
 
@@ -156,7 +166,7 @@ def _invisible_difference(tree: Tree, arguments: Grep, allowance: Allowance) -> 
         if spelling != pattern:
             other = arguments.model_copy(update={"pattern": spelling, "output_mode": "content"})
             with suppress(Error, Paused), briefly():
-                for (path, _), _, skipped in islice(_entries(tree, other, allowance), 1):
+                for path, _, _, skipped in islice(_entries(tree, other, allowance), 1):
                     return "" if skipped else f" But {path} has this text with {difference}."
     return ""
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, cast
 import typer
 
 from scopefs.locations import open_folder, open_store
+from scopefs.vfs.errors import NotFound
 from scopefs.vfs.policy import Options
 from scopefs.vfs.scope import Scope
 
@@ -56,7 +57,14 @@ class Target:
         if self.tenant is None:
             yield open_folder(self.location, **self.options)
             return
-        with open_store(self.location, create=create) as store:
+        try:
+            # Only a write marks a directory that exists as a store, as it may be someone's folder.
+            store = open_store(self.location, create=False)
+        except NotFound:
+            if not create:
+                raise
+            store = open_store(self.location)
+        with store:
             yield store.scope(self.tenant, **self.options)
 
 

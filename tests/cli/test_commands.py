@@ -76,6 +76,14 @@ def test_call_prints_the_text_and_fails_with_the_tool(cli):
     assert "no tool named" in cli("call", "write_file", "--read-only", code=2)
 
 
+def test_call_makes_a_missing_store_but_reading_turns_no_folder_into_one(tmp_path):
+    assert run(["call", str(tmp_path), "list_files", "--tenant", "acme"]) == 0
+    assert list(tmp_path.iterdir()) == []
+    write = ["write_file", '{"path": "a", "content": "x"}']
+    assert run(["call", str(tmp_path / "new"), *write, "--tenant", "acme"]) == 0
+    assert (tmp_path / "new/acme/a").read_text() == "x"
+
+
 def test_tools_needs_no_location(cli, capsysbinary):
     assert len(cli("tools", "--read-only", "--json")) == 6
     assert run(["tools"]) == 0

@@ -24,7 +24,7 @@ ONLY_WHEN_USED = {
         "numpy",
     ),
     *("langchain_core", "openai", "opentelemetry", "psycopg", "sqlalchemy", "scopefs.tools.host"),
-    "wcmatch",
+    *("regex", "wcmatch"),
 }
 
 

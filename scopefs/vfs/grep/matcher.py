@@ -8,8 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-
-import regex
+from typing import TYPE_CHECKING
 
 from scopefs.vfs.call import check_call, time_left
 from scopefs.vfs.errors import InvalidArguments, Timeout
@@ -17,6 +16,9 @@ from scopefs.vfs.grep.fragments import Needs
 from scopefs.vfs.grep.linear import ORDINARY_SIZE, Test, compiled
 from scopefs.vfs.grep.reader import invalid
 from scopefs.vfs.grep.syntax import parse
+
+if TYPE_CHECKING:
+    import regex
 
 BACKTRACKING_SECONDS = 10.0
 BACKTRACKING_SHARE = 0.9
@@ -119,7 +121,9 @@ class Matcher:
         return self._linear(f"(?s:.)(?:{self._whole.linear})(?s:.)")
 
     @cached_property
-    def _expression(self) -> regex.Pattern[str]:
+    def _expression(self) -> "regex.Pattern[str]":
+        import regex  # Slow to import, and few patterns need it.
+
         try:
             return regex.compile(f"(?V1-f){self._whole.backtracking}", cache_pattern=False)
         except regex.error as error:

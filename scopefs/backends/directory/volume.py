@@ -62,7 +62,8 @@ class DirectoryVolume(Volume):
             siblings = list(group)
             unchanged = self._read_unchanged(folder, siblings)
             for file in siblings:
-                yield unchanged.pop(file.path, None) or next(super().read_many([file]))
+                blob = unchanged.pop(file.path, None)
+                yield blob or next(super().read_many([file]))
 
     def put(self, path: str, data: bytes, content_type: str | None, expect: Expected) -> FileInfo:
         [outcome] = self._put_together([Put(path, data, content_type, expect)])

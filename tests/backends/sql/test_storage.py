@@ -113,10 +113,22 @@ def test_a_batch_does_what_its_steps_would_one_by_one(backend, existing, order, 
     assert result_on(backend.files("acme")) == result_on(MemoryBackend().files("acme"))
 
 
+class TwoFeeds:
+    """The first poll after a store's own write takes a short cut, and the second cannot."""
+
+    def __init__(self, volume):
+        self._feeds = volume.follow(), volume.follow()
+
+    def poll(self):
+        first, second = (feed.poll() for feed in self._feeds)
+        assert first == second
+        return first
+
+
 def test_a_poll_names_only_what_changed(backend):
     volume = backend.files("acme")
     volume.apply(many(50))
-    feed = volume.follow()
+    feed = TwoFeeds(volume)
     feed.poll()
     assert feed.poll() == ({}, False)
     edited = put(volume, "many/1")
@@ -128,7 +140,7 @@ def test_a_poll_names_only_what_changed(backend):
 def test_a_reader_far_behind_misses_nothing(backend, query, missed):
     volume = backend.files("acme")
     put(volume, "first")
-    feed = volume.follow()
+    feed = TwoFeeds(volume)
     feed.poll()
     volume.apply(many(missed))
     assert set(feed.poll().files) >= {step.path for step in many(missed)}
@@ -139,7 +151,7 @@ def test_a_reader_far_behind_misses_nothing(backend, query, missed):
 def test_a_tenant_made_again_repeats_neither_version_nor_place_in_the_feed(backend):
     volume = backend.files("acme")
     old = put(volume, "a")
-    feed = volume.follow()
+    feed = TwoFeeds(volume)
     feed.poll()
     backend.delete_tenant("acme")
     new = put(volume, "a")

@@ -95,7 +95,7 @@ def test_calls_take_few_round_trips(volume, proxy):
     assert trips(feed.poll) == trips(lambda: volume.read("a")) == 1
     assert trips(lambda: list(volume.read_many(files))) == 1
     assert trips(lambda: put(volume, "deep/new/file")) == 5
-    assert trips(feed.poll) == 2
+    assert trips(feed.poll) == 1
 
 
 def test_the_first_call_after_a_crash_works(

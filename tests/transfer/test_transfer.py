@@ -204,7 +204,7 @@ def test_a_file_that_lies_about_its_size_is_not_unpacked(scope, method):
     assert peak < size / 4
 
 
-@pytest.mark.parametrize("data", [b"", b"not a zip", zip_of({"a": "x"}).getvalue()[:-10]])
+@pytest.mark.parametrize("data", [b"", b"not a zip", zip_of({"a": "x"}).getvalue()[:-10]], ids=len)
 def test_what_is_not_a_zip_is_refused(scope, data):
     with pytest.raises(scopefs.InvalidArguments):
         scopefs.import_files(scope, io.BytesIO(data))

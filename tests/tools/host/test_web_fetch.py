@@ -165,8 +165,11 @@ def test_the_environments_proxy_is_not_used(fetch, monkeypatch):
 
 
 def test_the_body_is_cut_after_decompression_in_bounded_memory(fetch):
-    assert fetch(gzip.compress(b"a") * 2, {"Content-Encoding": "gzip"}).content["body"] == "aa"
-    bomb = gzip.compress(b"a" * 50 * MIB)
+    assert (
+        fetch(gzip.compress(b"a", mtime=0) * 2, {"Content-Encoding": "gzip"}).content["body"]
+        == "aa"
+    )
+    bomb = gzip.compress(b"a" * 50 * MIB, mtime=0)
     tracemalloc.start()
     result = fetch(bomb, {"Content-Encoding": "gzip"})
     _, peak = tracemalloc.get_traced_memory()
@@ -178,8 +181,8 @@ def test_the_body_is_cut_after_decompression_in_bounded_memory(fetch):
 @pytest.mark.parametrize(
     ("data", "headers"),
     [
-        (gzip.compress(b"a" * 9000)[:-9], {"Content-Encoding": "gzip"}),
-        (gzip.compress(b"a")[:10], {"Content-Encoding": "gzip"}),
+        (gzip.compress(b"a" * 9000, mtime=0)[:-9], {"Content-Encoding": "gzip"}),
+        (gzip.compress(b"a", mtime=0)[:10], {"Content-Encoding": "gzip"}),
         (b"not packed", {"Content-Encoding": "gzip"}),
         (b"short", {"Content-Length": "9"}),
     ],

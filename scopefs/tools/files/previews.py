@@ -3,15 +3,11 @@
 from collections.abc import Sequence
 
 from scopefs.vfs.changes import Rehearsed
+from scopefs.vfs.comparing import COMPARED_BYTES, text_diff
 from scopefs.vfs.editing.diffs import MAX_DIFF_CHARACTERS, unified_diff
-from scopefs.vfs.errors import NotText, TooLarge
-from scopefs.vfs.formats import readable_text
 from scopefs.vfs.mounts import Mount
-from scopefs.vfs.policy import MIB
 from scopefs.vfs.tree import Tree
 from scopefs.vfs.volume import FileInfo, Move, Put
-
-COMPARED_BYTES = 16 * MIB
 
 
 def diff_of(tree: Tree, steps: Sequence[Rehearsed]) -> str:
@@ -48,10 +44,7 @@ def _change(
     names = path if before else None, None if data is None else path
     sizes = before.size if before else 0, len(data or b"")
     if in_full and max(sizes) <= COMPARED_BYTES and not (before and before.link):
-        old = mount.drive.volume.read(before.path).data if before else b""
-        try:
-            texts = [side and readable_text(path, side, mount.limits) for side in (old, data)]
-            return unified_diff(*names, texts[0] or "", texts[1] or "")
-        except (NotText, TooLarge):
-            pass
+        old = mount.drive.volume.read(before.path).data if before else None
+        if diff := text_diff(path, old, data, mount.limits):
+            return diff
     return f"{unified_diff(*names, '', '')}{sizes[0]:,} bytes become {sizes[1]:,}, not shown\n"

@@ -4,18 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from scopefs.vfs.comparing import COMPARED_BYTES, text_diff
 from scopefs.vfs.content_types import content_type_for
 from scopefs.vfs.editing.diffs import unified_diff
-from scopefs.vfs.errors import Error, NotText, TooLarge
-from scopefs.vfs.formats import readable_text
+from scopefs.vfs.errors import Error
 from scopefs.vfs.history.entries import Entry, State, same_bytes
 from scopefs.vfs.history.past import Past
 from scopefs.vfs.mounts import Mount
-from scopefs.vfs.policy import MIB
 from scopefs.vfs.quotas import Amount
 from scopefs.vfs.volume import FileInfo, Permissions
-
-COMPARED_BYTES = 16 * MIB
 
 Place = tuple[object, str]
 """A drive and a key. Two mounts may show the same one."""
@@ -94,13 +91,8 @@ class Difference:
         names = self.path if old else None, self.path if new else None
         is_plain = all(not side.link and side.size <= COMPARED_BYTES for side in (old, new) if side)
         if is_plain and (old is None or reversion.source):
-            present = mount.open(self.path, 0, COMPARED_BYTES).data if new else b""
-            try:
-                before, after = (
-                    readable_text(self.path, side, mount.limits) if side else ""
-                    for side in (reversion.old_bytes(), present)
-                )
-                return unified_diff(*names, before, after)
-            except (NotText, TooLarge):
-                pass
+            present = mount.open(self.path, 0, COMPARED_BYTES).data if new else None
+            earlier = reversion.old_bytes() if old else None
+            if diff := text_diff(self.path, earlier, present, mount.limits):
+                return diff
         return unified_diff(*names, "", "")

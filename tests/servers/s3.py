@@ -218,7 +218,7 @@ def seaweedfs_server(tmp_path_factory):
         yield server
 
 
-def _url_on(server, monkeypatch):
+def url_on(server, monkeypatch):
     for name, value in server.environment.items():
         monkeypatch.setenv(name, value)
     return server.new_url()
@@ -226,17 +226,17 @@ def _url_on(server, monkeypatch):
 
 @pytest.fixture
 def moto_url(moto_server, monkeypatch):
-    return _url_on(moto_server, monkeypatch)
+    return url_on(moto_server, monkeypatch)
 
 
 @pytest.fixture
 def minio_url(minio_server, monkeypatch):
-    return _url_on(minio_server, monkeypatch)
+    return url_on(minio_server, monkeypatch)
 
 
 @pytest.fixture
 def seaweedfs_url(seaweedfs_server, monkeypatch):
-    return _url_on(seaweedfs_server, monkeypatch)
+    return url_on(seaweedfs_server, monkeypatch)
 
 
 @pytest.fixture

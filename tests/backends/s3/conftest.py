@@ -2,7 +2,7 @@ import pytest
 
 import scopefs
 from tests.backends.s3.proxy import Proxy
-from tests.servers.s3 import BUCKET
+from tests.servers.s3 import BUCKET, url_on
 
 
 class Objects:
@@ -34,9 +34,7 @@ def server(request):
 
 @pytest.fixture
 def url(server, monkeypatch):
-    for name, value in server.environment.items():
-        monkeypatch.setenv(name, value)
-    return server.new_url()
+    return url_on(server, monkeypatch)
 
 
 @pytest.fixture
